@@ -1,0 +1,1 @@
+"""A workflow scheduler that runs Apache Airflow DAG files unchanged."""

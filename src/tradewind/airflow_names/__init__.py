@@ -1,0 +1,1 @@
+"""Serves `airflow.*` imports with Tradewind's objects."""

@@ -1,0 +1,1 @@
+"""Parses a command, calls one service and shows the result."""

@@ -1,0 +1,164 @@
+"""The settings that Tradewind reads. Airflow's other keys, such as its log folder, never reach us."""
+
+import math
+import os
+from collections.abc import Callable, Mapping
+from configparser import ConfigParser
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from tradewind.config.home import Home
+from tradewind.config.sources import Sources
+from tradewind.model.errors import ConfigError, ScheduleError, did_you_mean
+from tradewind.model.states import Dialect
+from tradewind.model.zones import zone_named
+
+T = TypeVar("T")
+
+
+class Settings:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.home = Home.locate(environ)
+        self.sources = Sources(self.home, environ)
+        # "section.key" to the text that was found, or None.
+        self.given: dict[str, str | None] = {}
+        read = self._read
+
+        self.dags_folder = read("core.dags_folder", _path, self.home.root / "dags")
+        self.plugins_folder = read("core.plugins_folder", _path, self.home.root / "plugins")
+        self.database_url: str | None = read("database.url", str, None)
+
+        self.airflow_version: Dialect | None = read("core.airflow_version", _airflow_version, None)
+        self.default_timezone = read("core.default_timezone", _zone_name, "UTC")
+        self.catchup_by_default: bool | None = read("scheduler.catchup_by_default", _boolean, None)
+        self.create_cron_data_intervals: bool | None = read("scheduler.create_cron_data_intervals", _boolean, None)
+        self.create_delta_data_intervals: bool | None = read("scheduler.create_delta_data_intervals", _boolean, None)
+        self.dags_are_paused_at_creation = read("core.dags_are_paused_at_creation", _boolean, True)
+        self.dag_run_conf_overrides_params = read("core.dag_run_conf_overrides_params", _boolean, True)
+        self.default_owner = read("operators.default_owner", str, "airflow")
+        self.default_task_retries = read("core.default_task_retries", _count, 0)
+        self.default_task_retry_delay = read("core.default_task_retry_delay", _seconds, 300.0)
+        self.default_task_execution_timeout: float | None = read("core.default_task_execution_timeout", _seconds, None)
+        self.default_task_weight_rule = read("core.default_task_weight_rule", str.lower, "downstream")
+
+        self.parallelism = read("core.parallelism", _count, 32)
+        self.max_active_runs_per_dag = read("core.max_active_runs_per_dag", _count, 16)
+        self.max_active_tasks_per_dag = read("core.max_active_tasks_per_dag core.dag_concurrency", _count, 16)
+        self.max_consecutive_failed_dag_runs = read("core.max_consecutive_failed_dag_runs_per_dag", _count, 0)
+        self.default_pool_slots = read("core.default_pool_task_slot_count", _slots, 128)
+        self.max_task_retry_delay = read("core.max_task_retry_delay", _seconds, 86400.0)
+        self.killed_task_cleanup_time = read("core.killed_task_cleanup_time", _seconds, 60.0)
+
+        self.dagbag_import_timeout = read("core.dagbag_import_timeout", _seconds, 30.0)
+        self.dag_discovery_safe_mode = read("core.dag_discovery_safe_mode", _boolean, True)
+        self.dag_ignore_file_syntax: str | None = read("core.dag_ignore_file_syntax", _ignore_syntax, None)
+        self.min_file_process_interval = read(
+            "dag_processor.min_file_process_interval scheduler.min_file_process_interval", _seconds, 30.0
+        )
+        self.parsing_processes = read("dag_processor.parsing_processes scheduler.parsing_processes", _positive, 2)
+
+        self.new_interpreter_per_task = read("core.execute_tasks_new_python_interpreter", _boolean, False)
+        self.warm_libraries: tuple[str, ...] = read("worker.warm_libraries", _names, ())
+        self.max_warm_parents = read("worker.max_warm_parents", _positive, 4)
+        self.logging_level = read("logging.logging_level", _level, "INFO")
+
+    def _read(self, names: str, parse: Callable[[str], T], default: T) -> T:
+        """The value under the first of `names` that is set; the later names are Airflow's older ones."""
+        for name in names.split():
+            section, key = name.split(".")
+            found = self.sources.find(section, key)
+            self.given[name] = found.text if found else None
+            if found and found.text:
+                try:
+                    return parse(found.text)
+                except ScheduleError as error:
+                    raise ConfigError(f"[{section}] {key} in {found.origin}: {error}") from None
+                except ValueError as error:
+                    raise ConfigError(f"[{section}] {key} is {found.text!r} in {found.origin}. {error}") from None
+        return default
+
+    def misspelt_keys(self) -> list[str]:
+        """A warning for each key in tradewind.cfg that is nearly one of ours. Others may be a DAG's own."""
+        written = (f"{section}.{key}" for section, keys in self.sources.own_file.items() for key in keys)
+        ours = {name.partition(".")[0] for name in self.given}
+        return [
+            f"{self.home.settings_file} sets {name}, which has no effect.{did_you_mean(name, self.given)}"
+            for name in written
+            if name not in self.given and name.partition(".")[0] in ours
+        ]
+
+
+@cache
+def current_settings() -> Settings:
+    """The settings of this process, read once."""
+    return Settings(os.environ)
+
+
+def _path(text: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(text)))
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.replace(",", " ").split())
+
+
+def _boolean(text: str) -> bool:
+    word = text.partition("#")[0].strip().lower()
+    spellings = {**ConfigParser.BOOLEAN_STATES, "t": True, "f": False}
+    if word not in spellings:
+        raise ValueError("Write True or False.")
+    return spellings[word]
+
+
+def _whole_number(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        digits = text.partition("#")[0].strip()
+        if not digits.removeprefix("-").isdecimal() or int(digits) < least:
+            raise ValueError(f"Write a whole number, {least} or more.")
+        return int(digits)
+
+    return parse
+
+
+_slots, _count, _positive = _whole_number(-1), _whole_number(0), _whole_number(1)
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text.partition("#")[0])
+    except ValueError:
+        seconds = math.nan
+    if not math.isfinite(seconds):
+        raise ValueError("Write a number of seconds.")
+    # Airflow spells "no limit" as 0 or less.
+    return max(seconds, 0)
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        for choice in choices:
+            if choice.lower() == text.lower():
+                return choice
+        raise ValueError(f"Write one of {', '.join(choices)}.")
+
+    return parse
+
+
+_ignore_syntax = _one_of("regexp", "glob")
+_level = _one_of("DEBUG", "INFO", "WARNING", "WARN", "ERROR", "CRITICAL", "FATAL")
+
+
+def _airflow_version(text: str) -> Dialect:
+    major = text.partition(".")[0]
+    if major not in ("1", "2", "3"):
+        raise ValueError("Write 2 (also for Airflow 1.10) or 3.")
+    return Dialect.AIRFLOW_3 if major == "3" else Dialect.AIRFLOW_2
+
+
+def _zone_name(text: str) -> str:
+    if text.lower() == "system":
+        import pendulum
+
+        text = pendulum.local_timezone().name
+    return str(zone_named(text))

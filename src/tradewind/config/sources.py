@@ -1,0 +1,74 @@
+"""Settings as text, from the environment and the two configuration files."""
+
+import configparser
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from tradewind.config.home import Home
+from tradewind.model.errors import ConfigError
+
+
+class Found(NamedTuple):
+    text: str
+    # The variable or file that holds it, for messages.
+    origin: str
+
+
+class Sources:
+    def __init__(self, home: Home, environ: Mapping[str, str]) -> None:
+        self._environ = environ
+        self.own_file = read_ini(home.settings_file)
+        self.airflow_file = read_ini(home.root / "airflow.cfg")
+        self._files = [(home.settings_file, self.own_file), (home.root / "airflow.cfg", self.airflow_file)]
+
+    def find(self, section: str, key: str) -> Found | None:
+        """The first of TRADEWIND__SECTION__KEY, AIRFLOW__SECTION__KEY, tradewind.cfg and airflow.cfg."""
+        for prefix in ("TRADEWIND", "AIRFLOW"):
+            variable = f"{prefix}__{section.replace('.', '_')}__{key}".upper()
+            if variable in self._environ:
+                return Found(self._environ[variable].strip(), variable)
+        for path, sections in self._files:
+            text = sections.get(section.lower(), {}).get(key.lower())
+            if text is not None:
+                return Found(os.path.expandvars(text), str(path))
+        return None
+
+
+def read_ini(path: Path) -> dict[str, dict[str, str]]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(path.read_text(encoding="utf-8-sig"), str(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except configparser.MissingSectionHeaderError as error:
+        raise ConfigError(f"{path}, line {error.lineno}: put a section, such as [core], above this line.") from None
+    except configparser.ParsingError as error:
+        # The line itself is left out, as it may hold a password.
+        raise ConfigError(f"{path}, line {error.errors[0][0]}: write a setting as `key = value`.") from None
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+    sections: dict[str, dict[str, str]] = {}
+    for name in parser.sections():
+        sections.setdefault(name.strip().lower(), {}).update(parser[name])
+    return sections
+
+
+def save_setting(home: Home, section: str, key: str, value: str) -> None:
+    """Add a key to tradewind.cfg, keeping the user's comments, which configparser would drop."""
+    path = home.settings_file
+    text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
+    text = re.sub(rf"(?im)^[ \t]*{re.escape(key)}[ \t]*[=:].*\n?", "", text)
+    header = re.search(rf"(?im)^[ \t]*\[[ \t]*{re.escape(section)}[ \t]*\].*", text)
+    if header:
+        text = f"{text[: header.end()]}\n{key} = {value}{text[header.end() :]}"
+    else:
+        text = f"{text}\n[{section}]\n{key} = {value}".lstrip("\n")
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.touch(mode=path.stat().st_mode if path.exists() else 0o600)
+    draft.write_text(text.rstrip("\n") + "\n", encoding="utf-8")
+    draft.replace(path)

@@ -1,0 +1,1 @@
+"""Decides: events in, changes out. No I/O and no clock."""

@@ -1,0 +1,85 @@
+"""Runs, their task instances, and the attempts that execute them."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from tradewind.model.dag_spec import DEFAULT_POOL
+from tradewind.model.states import Dialect, RunState, RunType, TaskState
+
+NOT_MAPPED = -1
+RETURN_VALUE_KEY = "return_value"
+
+
+class Run(Struct, kw_only=True):
+    dag_id: str
+    run_id: str
+    run_type: RunType
+    state: RunState = RunState.QUEUED
+    logical_date: datetime | None
+    interval_start: datetime | None
+    interval_end: datetime | None
+    run_after: datetime
+    conf: dict[str, Any] = {}
+    dialect: Dialect
+    dag_version: str
+    queued_at: datetime
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    # Set while a backfill has the run in hand.
+    backfill_id: int | None = None
+
+
+class TaskKey(NamedTuple):
+    dag_id: str
+    run_id: str
+    task_id: str
+    map_index: int
+
+
+class TaskInstance(Struct, kw_only=True):
+    dag_id: str
+    run_id: str
+    task_id: str
+    map_index: int = NOT_MAPPED
+    state: TaskState | None = None
+    # How many tries have begun. A failed try is followed by another while try_number <= max_tries.
+    try_number: int = 0
+    max_tries: int = 0
+    # The live attempt. Only its result is accepted.
+    attempt_id: str | None = None
+    pool: str = DEFAULT_POOL
+    pool_slots: int = 1
+    not_before: datetime | None = None
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    # Why it failed or was skipped.
+    reason: str | None = None
+
+    @property
+    def key(self) -> TaskKey:
+        return TaskKey(self.dag_id, self.run_id, self.task_id, self.map_index)
+
+
+class Result(StrEnum):
+    """How an attempt ended."""
+
+    SUCCESS = "success"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+    FAILED_FOR_GOOD = "failed_for_good"
+    # No process ever claimed the attempt, so it costs no try.
+    NEVER_STARTED = "never_started"
+
+
+class Outcome(Struct, kw_only=True, omit_defaults=True):
+    """What an attempt leaves behind. Saved as JSON in `attempts/`, where a later release may read it."""
+
+    result: Result
+    reason: str | None = None
+    # XCom key to its value as JSON text.
+    xcoms: dict[str, str] = {}
+    started_at: datetime | None = None
+    ended_at: datetime | None = None

@@ -1,0 +1,1 @@
+"""The event loop: feeds the engine, commits its decisions and hands attempts to workers."""

@@ -1,0 +1,1 @@
+"""All that runs users' code. It never imports the store."""
