@@ -1,0 +1,107 @@
+"""The dates of a DAG's runs: scheduled, backfilled and manual."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import takewhile
+
+from msgspec import Struct
+
+from tradewind.model.errors import ScheduleError
+from tradewind.model.schedule_spec import TimingSpec
+from tradewind.model.states import Dialect, RunType
+from tradewind.model.timing import Interval, PlannedRun
+from tradewind.schedules.cadences.base import Window
+from tradewind.schedules.dialects import cadence_of
+from tradewind.schedules.instants import in_utc
+from tradewind.schedules.words import description_of, summary_of
+
+
+class ManualRun(Struct, frozen=True):
+    """The dates of a run that someone triggers."""
+
+    logical_date: datetime | None
+    interval: Interval | None
+    run_after: datetime
+
+
+class Timing:
+    """A schedule read in a dialect. It takes instants in any zone and gives them in UTC.
+
+    `last` is always the data interval of the latest scheduled run.
+    """
+
+    def __init__(self, spec: TimingSpec, dialect: Dialect) -> None:
+        self._schedule = spec.schedule
+        self._dialect = dialect
+        self._cadence = cadence_of(spec, dialect)
+        self.catchup = dialect is Dialect.AIRFLOW_2 if spec.catchup is None else spec.catchup
+        self.is_periodic = self._cadence.is_periodic
+        self._window = Window(
+            spec.start_date and in_utc(spec.start_date), spec.end_date and in_utc(spec.end_date), self.catchup
+        )
+
+    @property
+    def summary(self) -> str:
+        return summary_of(self._schedule)
+
+    @property
+    def description(self) -> str:
+        return description_of(self._schedule)
+
+    def next_run(self, last: Interval | None, now: datetime) -> PlannedRun | None:
+        """The next scheduled run, due or not. None if the schedule has ended."""
+        return self._cadence.next_run(_interval_in_utc(last), self._window, in_utc(now))
+
+    def run_due(self, planned: PlannedRun, last: Interval | None, now: datetime) -> PlannedRun | None:
+        """The run to make now that `planned`, an earlier result of `next_run`, is due.
+
+        That is `planned`, however late, unless catch-up is off and later runs are due too; then it is the latest of
+        them. Asking `next_run` again would lose a tick to a short outage, and let a duration drift.
+        """
+        return self._cadence.run_due(planned, _interval_in_utc(last), self._window, in_utc(now))
+
+    def backfill_runs(self, start: datetime, end: datetime, now: datetime) -> Iterator[PlannedRun]:
+        """The runs from `start` to `end`, both included, oldest first. The DAG's own dates do not limit them."""
+        start, end, now = in_utc(start), in_utc(end), in_utc(now)
+        runs = self._runs_within(Window(start, end, catchup=True), now)
+        if self._dialect is Dialect.AIRFLOW_2:
+            return runs
+        self._check_backfill(start, end, now)
+        return takewhile(lambda run: run.interval.end < now, runs)
+
+    def manual_run(self, logical_date: datetime | None, now: datetime) -> ManualRun:
+        now = in_utc(now)
+        if logical_date is None and self._dialect is Dialect.AIRFLOW_3:
+            return ManualRun(None, None, now)
+        logical_date = in_utc(logical_date or now)
+        # Airflow 2 holds a run back until its logical date.
+        run_after = now if self._dialect is Dialect.AIRFLOW_3 else max(now, logical_date)
+        return ManualRun(logical_date, self._cadence.manual_interval(logical_date), run_after)
+
+    def run_id(self, run_type: RunType, logical_date: datetime | None, run_after: datetime) -> str:
+        named_by = run_after if self._dialect is Dialect.AIRFLOW_3 else logical_date or run_after
+        return f"{run_type.value}__{in_utc(named_by).isoformat()}"
+
+    def _runs_within(self, window: Window, now: datetime) -> Iterator[PlannedRun]:
+        run = self._cadence.next_run(None, window, now)
+        while run:
+            yield run
+            run = self._cadence.next_run(run.interval, window, now) if self.is_periodic else None
+
+    def _check_backfill(self, start: datetime, end: datetime, now: datetime) -> None:
+        if not self.is_periodic:
+            raise ScheduleError(
+                f"A DAG whose schedule is {self.summary} has no periods to backfill. Use `dags trigger` to run it."
+            )
+        if start > end:
+            raise ScheduleError(
+                f"The backfill starts at {start.isoformat()}, after its end at {end.isoformat()}. Swap the two dates."
+            )
+        if start >= now:
+            raise ScheduleError(
+                f"The backfill starts at {start.isoformat()}, which is not in the past. Give an earlier start date."
+            )
+
+
+def _interval_in_utc(interval: Interval | None) -> Interval | None:
+    return interval and Interval(in_utc(interval.start), in_utc(interval.end))
