@@ -72,18 +72,8 @@ def _describe_cron(expression: str) -> str:
     # cron-descriptor would read a sixth field as Quartz does, with the seconds first.
     if len(fields) != 5:
         return ""
-    minute, hour, day, month, weekday = fields
-    readings = [fields]
-    if _either_day_suffices(day, weekday):
-        readings = [[minute, hour, day, month, "*"], [minute, hour, "*", month, weekday]]
-    options = Options(use_24hour_time_format=True, locale_code="en_US")
     try:
-        return " (or) ".join(ExpressionDescriptor(" ".join(each), options).get_description() for each in readings)
+        options = Options(use_24hour_time_format=True, locale_code="en_US")
+        return str(ExpressionDescriptor(" ".join(fields), options).get_description())
     except (FormatError, MissingFieldError):
         return ""
-
-
-def _either_day_suffices(day: str, weekday: str) -> bool:
-    """cron-descriptor words the two day fields as if both had to match, which croniter asks only with W, # or L5."""
-    both_are_set = not {day, weekday} & {"*", "?"}
-    return both_are_set and "w" not in day.lower() and "#" not in weekday and "l" not in weekday.lower()

@@ -33,22 +33,24 @@ class Periods(Cadence):
         return self._run_from(max(starts), last, window) if starts else None
 
     def run_due(self, planned: PlannedRun, last: Interval | None, window: Window, now: datetime) -> PlannedRun | None:
-        if window.catchup:
-            return planned
-        seam = planned.interval.end
-        following = self._run_from(seam, None, window)
-        if following is None or following.run_after > now:
+        if window.catchup or not self._is_overtaken(planned, window, now):
             return planned
         fresh = self.next_run(last, window, now)
-        if fresh and planned.run_after < fresh.run_after <= now:
-            return fresh
-        # The end date has passed, which must not cost the last period before it.
-        latest_end = self.ticks.last_between(seam, now)
-        return self._run_from(self.ticks.last_between(seam, window.capped(latest_end - MICROSECOND)), None, window)
+        # There is no fresh run once the end date has passed, which must not cost the last period before it.
+        run = fresh if fresh and planned.run_after < fresh.run_after <= now else planned
+        if not self._is_overtaken(run, window, now):
+            return run
+        latest_end = self.ticks.last_between(run.interval.end, now)
+        latest_start = self.ticks.last_between(run.interval.end, window.capped(latest_end - MICROSECOND))
+        return self._run_from(latest_start, None, window)
 
     def manual_interval(self, logical_date: datetime) -> Interval:
         end = self.ticks.at_or_before(logical_date) or logical_date
         return Interval(self.ticks.before(end) or end, end)
+
+    def _is_overtaken(self, run: PlannedRun, window: Window, now: datetime) -> bool:
+        following = self._run_from(run.interval.end, None, window)
+        return following is not None and following.run_after <= now
 
     def _latest_tick(self, window: Window, now: datetime) -> datetime | None:
         return self.ticks.at_or_before(now)

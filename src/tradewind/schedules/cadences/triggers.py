@@ -31,7 +31,7 @@ class Triggers(Cadence):
     def next_run(self, last: Interval | None, window: Window, now: datetime) -> PlannedRun | None:
         tick = self._first_tick_owed(last, window, now)
         if tick and not window.catchup and tick < now:
-            tick = self._skip_ahead(tick, now)
+            tick = self._skip_ahead(tick, window, now)
         return None if tick is None or window.is_over_at(tick) else self._run_at(tick, last)
 
     def run_due(self, planned: PlannedRun, last: Interval | None, window: Window, now: datetime) -> PlannedRun | None:
@@ -65,9 +65,11 @@ class Triggers(Cadence):
             grace = max(((coming or now) - past) / 10, _LEAST_GRACE)
         return past if now - past <= grace else coming
 
-    def _skip_ahead(self, overdue: datetime, now: datetime) -> datetime | None:
+    def _skip_ahead(self, overdue: datetime, window: Window, now: datetime) -> datetime | None:
         """The tick to run instead of `overdue` and those since, where catch-up is off."""
-        return self.ticks.at_or_before(now)
+        # Each of several crons offers its own latest tick, so one may still be within the end date when another is not.
+        latest = filter(None, (part.at_or_before(now) for part in self.ticks.parts))
+        return max((tick for tick in latest if tick >= overdue and not window.is_over_at(tick)), default=None)
 
     def _run_at(self, tick: datetime, last: Interval | None) -> PlannedRun:
         return run_dated_by_start(earlier_by(self._look_back, tick) or FIRST_INSTANT, tick, last)
@@ -90,7 +92,7 @@ class Events(Triggers):
     def _opening_tick(self, ticks: Ticks, now: datetime) -> datetime | None:
         return self._events[0] if self._events else None
 
-    def _skip_ahead(self, overdue: datetime, now: datetime) -> datetime | None:
+    def _skip_ahead(self, overdue: datetime, window: Window, now: datetime) -> datetime | None:
         return self.ticks.at_or_after(now)
 
 
@@ -100,7 +102,7 @@ class NativeTriggers(Triggers):
     def manual_interval(self, logical_date: datetime) -> Interval:
         return Interval(self.ticks.before(logical_date) or logical_date, logical_date)
 
-    def _skip_ahead(self, overdue: datetime, now: datetime) -> datetime:
+    def _skip_ahead(self, overdue: datetime, window: Window, now: datetime) -> datetime:
         # A duration keeps its time of day, where Airflow 3 would start counting again from now.
         return self.ticks.last_between(overdue, now)
 
