@@ -1,31 +1,33 @@
 """The dates of scheduled, backfilled and manual runs, against the tables recorded from Airflow."""
 
 import msgspec
+import pendulum
 import pytest
 import time_machine
 
 from tests.conformance.schedule_cases import Case, cases, dag_arguments, dialect_of, instant, last_interval, row
-from tradewind.authoring.timetables import TimeRestriction, schedule_spec, timetable_for, timezone_name
+from tradewind.authoring.collection import collecting
+from tradewind.authoring.dag import DAG
+from tradewind.authoring.specs import describe
+from tradewind.authoring.timetables import DataInterval
+from tradewind.model.dag_spec import DagSpec
 from tradewind.model.errors import ScheduleError
-from tradewind.model.schedule_spec import TimingSpec
 from tradewind.model.states import RunType
 from tradewind.model.timing import PlannedRun
-from tradewind.schedules.instants import in_utc
 from tradewind.schedules.timing import Timing
 
 RUNS_PER_CASE = 4
 
 
-def stored_spec(case: Case) -> TimingSpec:
-    arguments = dag_arguments(case)
-    start, end = (case.get(name) and in_utc(instant(case[name])) for name in ("start_date", "end_date"))
-    schedule = schedule_spec(arguments["schedule"], cron_data_intervals=None, delta_data_intervals=None)
-    spec = TimingSpec(schedule, timezone_name(case["timezone"] or "UTC"), start, end, case.get("catchup"))
-    return msgspec.json.decode(msgspec.json.encode(spec), type=TimingSpec)
+def dag_of(case: Case) -> DAG:
+    with collecting(__file__, dialects={}, fallback=dialect_of(case)):
+        return DAG("example", **dag_arguments(case))
 
 
 def timing_of(case: Case) -> Timing:
-    return Timing(stored_spec(case), dialect_of(case))
+    """What the scheduler works from: the DAG's spec, read back from the store."""
+    stored = msgspec.json.encode(describe(dag_of(case)))
+    return Timing(msgspec.json.decode(stored, type=DagSpec).timing, dialect_of(case))
 
 
 def run_row(timing: Timing, run_type: RunType, run: PlannedRun) -> list[str | None]:
@@ -52,14 +54,10 @@ def test_scheduled_runs(case: Case) -> None:
 
 @pytest.mark.parametrize("case", accepted("schedules"))
 def test_scheduled_runs_through_the_timetable(case: Case) -> None:
-    spec = stored_spec(case)
-    timetable = timetable_for(spec, dialect_of(case))
-    restriction = TimeRestriction(spec.start_date, spec.end_date, timing_of(case).catchup)
-    last, rows = case.get("last") and tuple(map(instant, case["last"])), []
+    dag, rows = dag_of(case), []
+    last = DataInterval(*map(pendulum.parse, case["last"])) if case.get("last") else None
     with time_machine.travel(instant(case["now"]), tick=False):
-        while len(rows) < RUNS_PER_CASE and (
-            info := timetable.next_dagrun_info(last_automated_data_interval=last, restriction=restriction)
-        ):
+        while len(rows) < RUNS_PER_CASE and (info := dag.next_dagrun_info(last)):
             rows.append(row(info.logical_date, *info.data_interval, info.run_after))
             last = info.data_interval
     assert rows == [run[:4] for run in case["runs"]]
@@ -68,7 +66,7 @@ def test_scheduled_runs_through_the_timetable(case: Case) -> None:
 @pytest.mark.parametrize("case", refused("schedules"))
 def test_refused_schedules(case: Case) -> None:
     with pytest.raises(ScheduleError, match="is not valid"):
-        stored_spec(case)
+        timing_of(case)
 
 
 @pytest.mark.parametrize("case", accepted("backfills"))

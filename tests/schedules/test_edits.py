@@ -6,8 +6,12 @@ import pytest
 from dateutil.relativedelta import relativedelta
 
 from tests.schedules.builders import at, next_runs, span, timing
+from tradewind.authoring.base_operator import BaseOperator
+from tradewind.authoring.dag import DAG
+from tradewind.authoring.specs import describe
 from tradewind.authoring.timetables import CronTriggerTimetable
 from tradewind.model.states import Dialect
+from tradewind.schedules.timing import Timing
 
 NOW = at("2025-03-20")
 
@@ -17,6 +21,13 @@ NOW = at("2025-03-20")
 def test_a_start_date_moved_later_makes_no_runs_before_it(schedule: object, dialect: Dialect) -> None:
     moved = timing(schedule, dialect, start="2025-03-10", catchup=True)
     [run] = next_runs(moved, 1, NOW, last=span("2025-03-03", "2025-03-04"))
+    assert run.logical_date == at("2025-03-10")
+
+
+def test_a_start_date_in_default_args_moved_later_makes_no_runs_before_it() -> None:
+    with DAG("moved", schedule_interval="@daily", default_args={"start_date": at("2025-03-10")}) as dag:
+        BaseOperator(task_id="work")
+    [run] = next_runs(Timing(describe(dag).timing, Dialect.AIRFLOW_2), 1, NOW, last=span("2025-03-03", "2025-03-04"))
     assert run.logical_date == at("2025-03-10")
 
 
