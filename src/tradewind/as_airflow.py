@@ -1,0 +1,5 @@
+"""Import this, before any DAG file, to make `import airflow` give Tradewind in a script or a test."""
+
+from tradewind.airflow_names.hook import install
+
+install()

@@ -1,0 +1,143 @@
+"""The settings as users' code reads them, through `airflow.configuration.conf` and `airflow.settings`."""
+
+import json
+import os
+from collections.abc import Callable
+from typing import Any
+
+from tradewind.authoring.exceptions import AirflowConfigException
+from tradewind.config.settings import current_settings
+
+_NO_FALLBACK: Any = object()
+_DEFAULT_BASE_URL = "http://localhost:8080"
+
+
+def home_folder() -> str:
+    return str(current_settings().home.root)
+
+
+def dags_folder() -> str:
+    return str(current_settings().dags_folder)
+
+
+def plugins_folder() -> str:
+    return str(current_settings().plugins_folder)
+
+
+def _our_own_values() -> dict[str, object]:
+    """Where Tradewind really keeps things, whatever an airflow.cfg says."""
+    logs = current_settings().home.logs
+    return {
+        "core.airflow_home": home_folder(),
+        "core.dags_folder": dags_folder(),
+        "core.plugins_folder": plugins_folder(),
+        "core.base_log_folder": logs,
+        "logging.base_log_folder": logs,
+    }
+
+
+def _defaults() -> dict[str, object]:
+    settings = current_settings()
+    return {
+        "core.default_timezone": settings.default_timezone,
+        "core.executor": "LocalExecutor",
+        "core.parallelism": settings.parallelism,
+        "core.dag_concurrency": settings.max_active_tasks_per_dag,
+        "core.max_active_tasks_per_dag": settings.max_active_tasks_per_dag,
+        "core.max_active_runs_per_dag": settings.max_active_runs_per_dag,
+        "core.dags_are_paused_at_creation": settings.dags_are_paused_at_creation,
+        "core.dag_run_conf_overrides_params": settings.dag_run_conf_overrides_params,
+        "core.dagbag_import_timeout": settings.dagbag_import_timeout,
+        "core.default_task_retries": settings.default_task_retries,
+        "core.default_task_retry_delay": int(settings.default_task_retry_delay),
+        "core.killed_task_cleanup_time": int(settings.killed_task_cleanup_time),
+        "core.load_examples": False,
+        "core.unit_test_mode": False,
+        "logging.logging_level": settings.logging_level,
+        "logging.remote_logging": False,
+        "operators.default_owner": settings.default_owner,
+        "operators.default_queue": "default",
+        "operators.default_deferrable": False,
+        "webserver.base_url": _DEFAULT_BASE_URL,
+        "api.base_url": _DEFAULT_BASE_URL,
+    }
+
+
+class Configuration:
+    """Any key may be read, as DAG files keep sections of their own in the settings files."""
+
+    def _text(self, section: str, key: str) -> str | None:
+        name = f"{section}.{key}".lower()
+        value = _our_own_values().get(name)
+        if value is None:
+            found = current_settings().sources.find(section, key)
+            value = found.text if found else _defaults().get(name)
+        return None if value is None else str(value)
+
+    def _read(self, section: str, key: str, fallback: Any, parse: Callable[[str], Any], expected: str) -> Any:
+        text = self._text(section, key)
+        if text is None:
+            if fallback is _NO_FALLBACK:
+                raise AirflowConfigException(
+                    f"[{section}] {key} is not set. Set it in tradewind.cfg, or pass a fallback."
+                )
+            return fallback
+        try:
+            return parse(text)
+        except ValueError:
+            raise AirflowConfigException(f"[{section}] {key} must be {expected}.") from None
+
+    def get(self, section: str, key: str, fallback: Any = _NO_FALLBACK, suppress_warnings: bool = False) -> Any:
+        return self._read(section, key, fallback, str, "text")
+
+    get_mandatory_value = get
+
+    def getboolean(self, section: str, key: str, fallback: Any = _NO_FALLBACK) -> Any:
+        return self._read(section, key, fallback, _boolean, "True or False")
+
+    def getint(self, section: str, key: str, fallback: Any = _NO_FALLBACK) -> Any:
+        return self._read(section, key, fallback, int, "a whole number")
+
+    def getfloat(self, section: str, key: str, fallback: Any = _NO_FALLBACK) -> Any:
+        return self._read(section, key, fallback, float, "a number")
+
+    def getjson(self, section: str, key: str, fallback: Any = None) -> Any:
+        return self._read(section, key, fallback, lambda text: json.loads(text) if text else fallback, "JSON")
+
+    def getlist(self, section: str, key: str, delimiter: str = ",", fallback: Any = _NO_FALLBACK) -> Any:
+        return self._read(
+            section, key, fallback, lambda text: [each.strip() for each in text.split(delimiter)], "a list"
+        )
+
+    def has_option(self, section: str, option: str) -> bool:
+        return self._text(section, option) is not None
+
+    def has_section(self, section: str) -> bool:
+        return self.getsection(section) is not None
+
+    def getsection(self, section: str) -> dict[str, str] | None:
+        section, sources = section.lower(), current_settings().sources
+        keys = {*sources.own_file.get(section, ()), *sources.airflow_file.get(section, ())}
+        for names, prefix in (
+            (os.environ, f"TRADEWIND__{section.upper()}__"),
+            (os.environ, f"AIRFLOW__{section.upper()}__"),
+            (_our_own_values() | _defaults(), f"{section}."),
+        ):
+            keys.update(name.removeprefix(prefix).lower() for name in names if name.startswith(prefix))
+        return {key: self.get(section, key) for key in sorted(keys)} or None
+
+    def __getitem__(self, section: str) -> dict[str, str]:
+        keys = self.getsection(section)
+        if keys is None:
+            raise KeyError(section)
+        return keys
+
+
+def _boolean(text: str) -> bool:
+    word = text.partition("#")[0].strip().lower()
+    if word not in ("true", "t", "1", "false", "f", "0"):
+        raise ValueError(word)
+    return word in ("true", "t", "1")
+
+
+conf = Configuration()

@@ -1,0 +1,461 @@
+"""The DAG: a named set of tasks, and when they run.
+
+A file may show its dialect only after the DAG is made, so whatever depends on that is a property.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import cached_property, partial
+from typing import Any, Self
+
+import jinja2
+import pendulum
+
+from tradewind.authoring.arguments import (
+    NOTSET,
+    Unsupported,
+    as_datetime,
+    copy_of_defaults,
+    refuse_unknown,
+    validate_key,
+)
+from tradewind.authoring.base_operator import BaseOperator
+from tradewind.authoring.collection import current_collection, note_airflow_2_argument, open_dags
+from tradewind.authoring.dependencies import DependencyMixin, LinkableT
+from tradewind.authoring.exceptions import InvalidArgument, TaskNotFound
+from tradewind.authoring.graph import in_topological_order
+from tradewind.authoring.jinja_environment import NativeEnvironment, SandboxedEnvironment
+from tradewind.authoring.logging_mixin import LoggingMixin
+from tradewind.authoring.params import DagParam, ParamsDict
+from tradewind.authoring.signatures import parameters_of
+from tradewind.authoring.task_decorator import TaskDecorators
+from tradewind.authoring.task_group import TaskGroup, UsedIds
+from tradewind.authoring.timetables import (
+    CronDataIntervalTimetable,
+    DagRunInfo,
+    DataInterval,
+    DeltaDataIntervalTimetable,
+    TimeRestriction,
+    Timetable,
+    schedule_spec,
+    timetable_for,
+    timezone_name,
+)
+from tradewind.authoring.timezone import Zone, as_stored, convert_to_utc, default_timezone, parse_timezone
+from tradewind.config.settings import current_settings
+from tradewind.model.errors import did_you_mean
+from tradewind.model.schedule_spec import TimingSpec
+from tradewind.model.states import Dialect
+
+UNSUPPORTED_DAG_ARGUMENTS = (
+    "on_success_callback",
+    "on_failure_callback",
+    "sla_miss_callback",
+    "deadline",
+    "fail_stop",
+    "fail_fast",
+    "allowed_run_types",
+)
+
+
+class DAG(LoggingMixin):
+    is_native = False
+    is_subdag = False
+    parent_dag = None
+
+    test = Unsupported("running a DAG from Python rather than with `tradewind dags test`")
+    cli = Unsupported("running a DAG from Python rather than with `tradewind dags test`")
+
+    def __init__(
+        self,
+        dag_id: str,
+        description: str | None = None,
+        schedule: Any = NOTSET,
+        *,
+        start_date: datetime | None = None,
+        end_date: datetime | None = None,
+        catchup: bool | None = None,
+        default_args: Mapping[str, Any] | None = None,
+        params: Mapping[str, Any] | None = None,
+        max_active_runs: int | None = None,
+        max_active_tasks: int | None = None,
+        max_consecutive_failed_dag_runs: int | None = None,
+        dagrun_timeout: timedelta | None = None,
+        is_paused_upon_creation: bool | None = None,
+        auto_register: bool = True,
+        template_searchpath: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
+        template_undefined: type[jinja2.Undefined] = jinja2.StrictUndefined,
+        user_defined_macros: Mapping[str, Any] | None = None,
+        user_defined_filters: Mapping[str, Callable[..., Any]] | None = None,
+        jinja_environment_kwargs: Mapping[str, Any] | None = None,
+        render_template_as_native_obj: bool = False,
+        dag_display_name: str | None = None,
+        doc_md: str | None = None,
+        tags: Collection[str] | None = None,
+        owner_links: Mapping[str, str] | None = None,
+        access_control: Mapping[str, Any] | None = None,
+        disable_bundle_versioning: bool = False,
+        rerun_with_latest_version: bool | None = None,
+        schedule_interval: Any = NOTSET,
+        timetable: Timetable | None = None,
+        concurrency: int | None = None,
+        default_view: str | None = None,
+        orientation: str | None = None,
+        full_filepath: str | None = None,
+        on_success_callback: Any = None,
+        on_failure_callback: Any = None,
+        sla_miss_callback: Any = None,
+        deadline: Any = None,
+        fail_stop: bool = False,
+        fail_fast: bool = False,
+        allowed_run_types: Any = None,
+        **unknown: object,
+    ) -> None:
+        validate_key(dag_id, what="DAG id")
+        self.dag_id = dag_id
+        if unknown:
+            refuse_unknown(repr(self), unknown, parameters_of(DAG.__init__).by_keyword)
+        settings = current_settings()
+        self._collection = current_collection()
+        self.fileloc, self.definition_line = self._collection.calling_line()
+        self.auto_register = auto_register
+
+        if schedule_interval is not NOTSET or timetable or concurrency or default_view or orientation or full_filepath:
+            note_airflow_2_argument(self)
+        schedules = [each for each in (schedule, schedule_interval, timetable or NOTSET) if each is not NOTSET]
+        if len(schedules) > 1:
+            raise InvalidArgument(f"{self!r} has more than one of schedule, schedule_interval and timetable. Keep one.")
+        self._schedule = schedules[0] if schedules else NOTSET
+        self._catchup = catchup
+
+        self.default_args = copy_of_defaults(default_args)
+        self.params: Any = ParamsDict(params)
+        self.params.update(self.default_args.pop("params", None) or ())
+        self._set_dates(start_date, end_date)
+
+        self.max_active_runs = settings.max_active_runs_per_dag if max_active_runs is None else max_active_runs
+        self.max_active_tasks = concurrency or (
+            settings.max_active_tasks_per_dag if max_active_tasks is None else max_active_tasks
+        )
+        self.max_consecutive_failed_dag_runs = (
+            max_consecutive_failed_dag_runs or settings.max_consecutive_failed_dag_runs
+        )
+        self.dagrun_timeout = dagrun_timeout
+        self.is_paused_upon_creation = is_paused_upon_creation
+        self.disable_bundle_versioning = disable_bundle_versioning
+        self.rerun_with_latest_version = rerun_with_latest_version
+
+        if isinstance(template_searchpath, str | os.PathLike):
+            template_searchpath = [template_searchpath]
+        self.template_searchpath = None if template_searchpath is None else list(template_searchpath)
+        self.template_undefined = template_undefined
+        self.user_defined_macros = user_defined_macros
+        self.user_defined_filters = user_defined_filters
+        self.jinja_environment_kwargs = jinja_environment_kwargs
+        self.render_template_as_native_obj = render_template_as_native_obj
+
+        self.description = description
+        self.dag_display_name = dag_display_name or dag_id
+        self.doc_md = doc_md
+        if isinstance(tags, str):
+            raise InvalidArgument(f"`tags` of {self!r} must be a list. Write tags=[{tags!r}].")
+        self.tags = _Tags(tags or ())
+        self.owner_links = owner_links or {}
+        self.access_control = access_control
+        self.default_view, self.orientation = default_view or "grid", orientation or "LR"
+
+        self.on_success_callback = on_success_callback
+        self.on_failure_callback = on_failure_callback
+        self.sla_miss_callback = sla_miss_callback
+        self.deadline = deadline
+        self.fail_stop, self.fail_fast = fail_stop, fail_fast
+        self.allowed_run_types = allowed_run_types
+
+        self.task_dict: dict[str, BaseOperator] = {}
+        self.used_ids = UsedIds()
+        self.edge_info: dict[str, dict[str, dict[str, Any]]] = {}
+        self.task_group = TaskGroup(None, dag=self)
+
+    def _set_dates(self, start_date: datetime | None, end_date: datetime | None) -> None:
+        defaults = self.default_args
+        own = start_date and as_datetime(start_date, "start_date")
+        inherited = defaults.get("start_date") and as_datetime(defaults["start_date"], "start_date")
+        zone = (own and own.tzinfo) or (inherited and inherited.tzinfo) or default_timezone()
+        self.timezone: Zone = zone if isinstance(zone, Zone) else parse_timezone(timezone_name(zone))
+        self._start_date: datetime | None = convert_to_utc(own or None)
+        self.end_date: datetime | None = end_date and convert_to_utc(as_datetime(end_date, "end_date", self.timezone))
+        if inherited:
+            defaults["start_date"] = convert_to_utc(inherited)
+        if defaults.get("end_date"):
+            defaults["end_date"] = convert_to_utc(as_datetime(defaults["end_date"], "end_date", self.timezone))
+
+    def __repr__(self) -> str:
+        return f"<DAG: {self.dag_id}>"
+
+    def __enter__(self) -> Self:
+        open_dags.append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        open_dags.pop()
+        if self.auto_register:
+            current_collection().register(self)
+
+    def __rshift__(self, tasks: LinkableT) -> LinkableT:
+        """Airflow 1.10's `dag >> task`, which puts the task in the DAG."""
+        for each in [tasks] if isinstance(tasks, DependencyMixin) else tasks:
+            self.add_tasks(each.roots)
+        return tasks
+
+    @property
+    def file_dialect(self) -> Dialect | None:
+        """What the file itself shows, if anything."""
+        return Dialect.NATIVE if self.is_native else self._collection.dialect_shown(self.fileloc)
+
+    @property
+    def dialect(self) -> Dialect:
+        return self._collection.dialects.get(self.dag_id) or self.file_dialect or self._collection.fallback
+
+    @property
+    def schedule(self) -> Any:
+        if self._schedule is NOTSET:
+            return timedelta(days=1) if self.dialect is Dialect.AIRFLOW_2 else None
+        return self._schedule
+
+    @schedule.setter
+    def schedule(self, schedule: Any) -> None:
+        self._schedule = schedule
+
+    @property
+    def names_a_schedule(self) -> bool:
+        return self._schedule is not NOTSET
+
+    @property
+    def schedule_interval(self) -> Any:
+        schedule = self.schedule
+        return schedule.summary if isinstance(schedule, Timetable) else schedule
+
+    @schedule_interval.setter
+    def schedule_interval(self, schedule: Any) -> None:
+        self._schedule = schedule
+
+    @property
+    def timetable(self) -> Timetable:
+        schedule = self.schedule
+        return schedule if isinstance(schedule, Timetable) else timetable_for(self._undated_timing(), self.dialect)
+
+    @timetable.setter
+    def timetable(self, timetable: Timetable) -> None:
+        self._schedule = timetable
+
+    @property
+    def catchup(self) -> bool:
+        chosen = self._chosen_catchup()
+        return self.dialect is Dialect.AIRFLOW_2 if chosen is None else chosen
+
+    @catchup.setter
+    def catchup(self, catchup: bool) -> None:
+        self._catchup = catchup
+
+    def _chosen_catchup(self) -> bool | None:
+        if self._catchup is not None:
+            return bool(self._catchup)
+        return None if self.dialect is Dialect.NATIVE else current_settings().catchup_by_default
+
+    @property
+    def start_date(self) -> datetime | None:
+        if self._start_date is None and self.dialect is not Dialect.AIRFLOW_2:
+            return self.default_args.get("start_date")
+        return self._start_date
+
+    @start_date.setter
+    def start_date(self, start_date: datetime | None) -> None:
+        self._start_date = convert_to_utc(start_date)
+
+    def _undated_timing(self) -> TimingSpec:
+        settings, is_airflow = current_settings(), self.dialect is not Dialect.NATIVE
+        schedule = schedule_spec(
+            self.schedule,
+            cron_data_intervals=settings.create_cron_data_intervals if is_airflow else None,
+            delta_data_intervals=settings.create_delta_data_intervals if is_airflow else None,
+        )
+        return TimingSpec(schedule, timezone_name(self.timezone))
+
+    def timing(self) -> TimingSpec:
+        """The schedule, with the span of logical dates in which any of the tasks runs."""
+        tasks, undated = self.task_dict.values(), self._undated_timing()
+        starts = [convert_to_utc(each) for each in (self.start_date, *(task.start_date for task in tasks)) if each]
+        ends = [convert_to_utc(each) for each in (self.end_date, *(task.end_date for task in tasks)) if each]
+        every_task_ends = all(task.end_date for task in tasks)
+        latest = max(ends, default=None) if every_task_ends else convert_to_utc(self.end_date)
+        return TimingSpec(
+            undated.schedule,
+            undated.timezone,
+            as_stored(min(starts, default=None)),
+            as_stored(latest),
+            self._chosen_catchup(),
+        )
+
+    def next_dagrun_info(
+        self, last_automated_dagrun: DataInterval | None, *, restricted: bool = True
+    ) -> DagRunInfo | None:
+        restriction = TimeRestriction(None, None, catchup=True)
+        if restricted:
+            timing = self.timing()
+            restriction = TimeRestriction(
+                convert_to_utc(timing.start_date), convert_to_utc(timing.end_date), self.catchup
+            )
+        return self.timetable.next_dagrun_info(
+            last_automated_data_interval=last_automated_dagrun, restriction=restriction
+        )
+
+    def following_schedule(self, dttm: datetime) -> pendulum.DateTime | None:
+        """The tick after `dttm`, or None if the schedule has no regular ticks."""
+        timetable = self.timetable
+        return timetable._get_next(dttm) if hasattr(timetable, "_get_next") else None
+
+    def previous_schedule(self, dttm: datetime) -> pendulum.DateTime | None:
+        """The tick before `dttm`. As in Airflow, it is None unless runs cover the periods between ticks."""
+        timetable = self.timetable
+        if isinstance(timetable, CronDataIntervalTimetable | DeltaDataIntervalTimetable):
+            return timetable._get_prev(dttm)
+        return None
+
+    @property
+    def concurrency(self) -> int:
+        return self.max_active_tasks
+
+    @concurrency.setter
+    def concurrency(self, limit: int) -> None:
+        self.max_active_tasks = limit
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.fileloc)
+
+    @property
+    def full_filepath(self) -> str:
+        return self.fileloc
+
+    @property
+    def relative_fileloc(self) -> str:
+        return self.fileloc.removeprefix(f"{current_settings().dags_folder}{os.sep}")
+
+    filepath = relative_fileloc
+
+    @property
+    def safe_dag_id(self) -> str:
+        return self.dag_id.replace(".", "__dot__")
+
+    @property
+    def owner(self) -> str:
+        return ", ".join(sorted({task.owner for task in self.task_dict.values()}))
+
+    @property
+    def tasks(self) -> list[BaseOperator]:
+        return list(self.task_dict.values())
+
+    @property
+    def task_ids(self) -> list[str]:
+        return list(self.task_dict)
+
+    @property
+    def task_count(self) -> int:
+        return len(self.task_dict)
+
+    @property
+    def roots(self) -> list[BaseOperator]:
+        return [task for task in self.task_dict.values() if not task.upstream_task_ids]
+
+    @property
+    def leaves(self) -> list[BaseOperator]:
+        return [task for task in self.task_dict.values() if not task.downstream_task_ids]
+
+    @property
+    def task_group_dict(self) -> dict[str, TaskGroup]:
+        return {group_id: group for group_id, group in self.task_group.get_task_group_dict().items() if group_id}
+
+    @cached_property
+    def task(self) -> TaskDecorators:
+        """`@dag.task`, which is `@task(dag=dag)`."""
+        return TaskDecorators(dag=self)
+
+    def add_task(self, task: BaseOperator) -> None:
+        if task._dag is self:
+            return
+        if task._dag is not None:
+            raise InvalidArgument(f"{task!r} is already in {task._dag!r}. Make another task for {self!r}.")
+        self.used_ids.claim(task.task_id, self.dag_id)
+        self.task_dict[task.task_id] = task
+        task._dag = self
+        if task.task_group is None:
+            self.task_group.add(task)
+        if (start := self._start_date) and (task.start_date is None or task.start_date < start):
+            task.start_date = start
+        if (end := self.end_date) and (task.end_date is None or task.end_date > end):
+            task.end_date = end
+
+    def add_tasks(self, tasks: Iterable[BaseOperator]) -> None:
+        for task in tasks:
+            self.add_task(task)
+
+    def has_task(self, task_id: str) -> bool:
+        return task_id in self.task_dict
+
+    def has_task_group(self, task_group_id: str) -> bool:
+        return task_group_id in self.task_group_dict
+
+    def get_task(self, task_id: str) -> BaseOperator:
+        with suppress(KeyError):
+            return self.task_dict[task_id]
+        raise TaskNotFound(f"The DAG {self.dag_id!r} has no task {task_id!r}.{did_you_mean(task_id, self.task_dict)}")
+
+    def set_dependency(self, upstream_task_id: str, downstream_task_id: str) -> None:
+        self.get_task(upstream_task_id).set_downstream(self.get_task(downstream_task_id))
+
+    def get_edge_info(self, upstream_task_id: str, downstream_task_id: str) -> dict[str, Any]:
+        return self.edge_info.get(upstream_task_id, {}).get(downstream_task_id, {})
+
+    def set_edge_info(self, upstream_task_id: str, downstream_task_id: str, info: dict[str, Any]) -> None:
+        self.edge_info.setdefault(upstream_task_id, {})[downstream_task_id] = info
+
+    def topological_sort(self) -> tuple[BaseOperator, ...]:
+        return tuple(in_topological_order(self))
+
+    def check_cycle(self) -> None:
+        in_topological_order(self)
+
+    def param(self, name: str, default: Any = NOTSET) -> DagParam:
+        """Declare a param, and return a stand-in for its value that can be passed to a task."""
+        if default is not NOTSET:
+            self.params[name] = default
+        return DagParam(name)
+
+    def get_template_env(self, *, force_sandboxed: bool = False, native: bool | None = None) -> jinja2.Environment:
+        """`force_sandboxed` is Airflow's name for "render to text". Both kinds are sandboxed here."""
+        native = self.render_template_as_native_obj if native is None else native
+        kind = NativeEnvironment if native and not force_sandboxed else SandboxedEnvironment
+        loader = jinja2.FileSystemLoader([self.folder, *(self.template_searchpath or ())])
+        usual = partial(
+            kind, loader=loader, undefined=self.template_undefined, extensions=["jinja2.ext.do"], cache_size=0
+        )
+        environment = usual(**self.jinja_environment_kwargs or {})
+        environment.globals.update(self.user_defined_macros or {})
+        environment.filters.update(self.user_defined_filters or {})
+        return environment
+
+
+class _Tags(list[str]):
+    """A list in Airflow 2 and a set in Airflow 3, and files add to it either way."""
+
+    def add(self, tag: str) -> None:
+        if tag not in self:
+            self.append(tag)
+
+    def update(self, tags: Iterable[str]) -> None:
+        for tag in tags:
+            self.add(tag)

@@ -1,0 +1,74 @@
+"""Order and reach in a DAG's graph, without recursion: a chain may be ten thousand tasks long."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from tradewind.authoring.exceptions import AirflowDagCycleException
+
+if TYPE_CHECKING:
+    from tradewind.authoring.base_operator import BaseOperator
+    from tradewind.authoring.dag import DAG
+
+_MOST_NAMES_SHOWN = 20
+
+
+def in_topological_order(dag: DAG) -> list[BaseOperator]:
+    """Each task after all its upstream ones. One graph always gives one order, whatever the hash seed."""
+    tasks = dag.task_dict
+    waiting_for = {task_id: len(task.upstream_task_ids) for task_id, task in tasks.items()}
+    order = [tasks[task_id] for task_id in sorted(tasks) if not waiting_for[task_id]]
+    for task in order:
+        for task_id in sorted(task.downstream_task_ids):
+            waiting_for[task_id] -= 1
+            if not waiting_for[task_id]:
+                order.append(tasks[task_id])
+    if len(order) < len(tasks):
+        cycle = _a_cycle(tasks, {task_id for task_id, count in waiting_for.items() if count})
+        if len(cycle) > _MOST_NAMES_SHOWN:
+            cycle[_MOST_NAMES_SHOWN - 2 : -2] = ["..."]
+        raise AirflowDagCycleException(
+            f"The DAG {dag.dag_id!r} has a cycle: {' >> '.join(cycle)}. Remove one of these dependencies."
+        )
+    return order
+
+
+def _a_cycle(tasks: Mapping[str, BaseOperator], stuck: set[str]) -> list[str]:
+    # Every stuck task has a stuck upstream one, so walking upstream must come round.
+    position: dict[str, int] = {}
+    task_id = min(stuck)
+    while task_id not in position:
+        position[task_id] = len(position)
+        task_id = min(tasks[task_id].upstream_task_ids & stuck)
+    return [task_id, *reversed(list(position)[position[task_id] :])]
+
+
+def reachable_weights(
+    order: Sequence[BaseOperator], relatives: Callable[[BaseOperator], Collection[str]]
+) -> dict[str, int]:
+    """Each task's weight plus that of every task it reaches, counted once. In `order`, relatives come first.
+
+    Sets of tasks are the bits of an integer. Their weights are summed one binary digit at a time, so the cost
+    does not grow with the number of different weights.
+    """
+    lowest = min((task.priority_weight for task in order), default=0)
+    having_digit: dict[int, int] = {}
+    reach: dict[str, int] = {}
+    totals: dict[str, int] = {}
+    for position, task in enumerate(order):
+        members = 1 << position
+        excess = task.priority_weight - lowest
+        for digit in range(excess.bit_length()):
+            if excess >> digit & 1:
+                having_digit[digit] = having_digit.get(digit, 0) | members
+        nearest = relatives(task)
+        for task_id in nearest:
+            members |= reach[task_id]
+        if len(nearest) <= 1:
+            total = task.priority_weight + sum(totals[task_id] for task_id in nearest)
+        else:
+            total = lowest * members.bit_count()
+            total += sum((members & having).bit_count() << digit for digit, having in having_digit.items())
+        reach[task.task_id], totals[task.task_id] = members, total
+    return totals

@@ -1,0 +1,199 @@
+"""Checks a DAG as its file left it, and reduces it to what the scheduler needs."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from operator import attrgetter
+from typing import Any
+
+from tradewind.authoring.arguments import as_duration, refuse_unsupported, validate_key
+from tradewind.authoring.base_operator import UNSUPPORTED_TASK_ARGUMENTS, BaseOperator, trigger_rule_named
+from tradewind.authoring.dag import DAG, UNSUPPORTED_DAG_ARGUMENTS
+from tradewind.authoring.exceptions import InvalidArgument, ParamValidationError
+from tradewind.authoring.graph import in_topological_order, reachable_weights
+from tradewind.authoring.params import ParamsDict
+from tradewind.authoring.states import WeightRule
+from tradewind.authoring.timezone import as_stored
+from tradewind.config.settings import current_settings
+from tradewind.model.dag_spec import DagSpec, RetryPolicy, TaskSpec
+from tradewind.model.schedule_spec import NoSchedule, TimingSpec
+from tradewind.model.states import Dialect
+
+# What a database's integer column holds.
+_LARGEST = 2**31 - 1
+_LONGEST_TAG = 100
+_RENAMED_PERMISSIONS = {"can_dag_read": "can_read", "can_dag_edit": "can_edit"}
+
+
+def describe(dag: DAG) -> DagSpec:
+    validate_key(dag.dag_id, what="DAG id")
+    refuse_unsupported(dag, UNSUPPORTED_DAG_ARGUMENTS)
+    if dag.rerun_with_latest_version is False:
+        raise InvalidArgument(
+            f"{dag!r} sets `rerun_with_latest_version` to False, but a cleared run always follows the newest file. "
+            "Remove it."
+        )
+    for task_id, task in list(dag.task_dict.items()):
+        if task.task_id != task_id:
+            raise InvalidArgument(f"The task {task_id!r} was renamed to {task.task_id!r}. Pass that as its task_id.")
+        refuse_unsupported(task, UNSUPPORTED_TASK_ARGUMENTS)
+        # An output may have been put into a template field after the task was made.
+        task.set_xcomargs_dependencies()
+    order = in_topological_order(dag)
+    timing, dialect = dag.timing(), dag.dialect
+    if not isinstance(timing.schedule, NoSchedule):
+        _check_schedulable(dag, timing)
+    priorities = _priorities(order)
+    paused = dag.is_paused_upon_creation
+    return DagSpec(
+        dag_id=str(dag.dag_id),
+        timing=timing,
+        tasks=tuple(_task_spec(task, timing, dialect, priorities[task.task_id]) for task in order),
+        file_dialect=dag.file_dialect,
+        max_active_runs=_whole_number(dag, "max_active_runs"),
+        max_active_tasks=_whole_number(dag, "max_active_tasks"),
+        run_timeout_seconds=_seconds(dag.dagrun_timeout, "dagrun_timeout") or None,
+        max_consecutive_failed_runs=_whole_number(dag, "max_consecutive_failed_dag_runs"),
+        paused_at_creation=current_settings().dags_are_paused_at_creation if paused is None else bool(paused),
+        display_name=None if dag.dag_display_name == dag.dag_id else _text(dag, "dag_display_name"),
+        description=_text(dag, "description"),
+        doc_md=_documentation(dag),
+        owners=tuple(sorted({str(task.owner) for task in order if task.owner})),
+        tags=_tags(dag),
+        access_control=_access_control(dag),
+    )
+
+
+def _check_schedulable(dag: DAG, timing: TimingSpec) -> None:
+    dialect = dag.dialect
+    if timing.start_date is None and dag.names_a_schedule and not dag.default_args.get("start_date"):
+        if dialect is Dialect.AIRFLOW_2:
+            guessed = "" if dag.file_dialect else " If it is for Airflow 3, set [core] airflow_version = 3."
+            raise InvalidArgument(f"{dag!r} has a schedule but no start date. Give it a start_date.{guessed}")
+        if dag.catchup:
+            raise InvalidArgument(f"{dag!r} has catchup on but no date to catch up from. Give it a start_date.")
+    limit = dag.timetable.active_runs_limit
+    if limit is not None and _whole_number(dag, "max_active_runs") > limit:
+        raise InvalidArgument(f"The schedule of {dag!r} allows {limit} run at a time. Set max_active_runs={limit}.")
+    # Airflow 3 loads such a DAG, and leaves its scheduled runs to fail.
+    if dialect is not Dialect.AIRFLOW_3:
+        try:
+            ParamsDict(dag.params).validate()
+        except ParamValidationError as error:
+            raise InvalidArgument(
+                f"{dag!r} has a schedule, so each param needs a valid default. {error} "
+                "Give it one, or set schedule=None."
+            ) from None
+
+
+def _task_spec(task: BaseOperator, timing: TimingSpec, dialect: Dialect, priority: int) -> TaskSpec:
+    validate_key(task.pool, 256, what=f"pool of {task!r}")
+    start, end = as_stored(task.start_date), as_stored(task.end_date)
+    depends_on_past = bool(task.depends_on_past or task.wait_for_downstream)
+    ignores_first = task.ignore_first_depends_on_past
+    if ignores_first is None:
+        ignores_first = dialect is Dialect.AIRFLOW_2
+    return TaskSpec(
+        task_id=str(task.task_id),
+        operator=task.operator_name,
+        upstream=tuple(sorted(map(str, task.upstream_task_ids))),
+        trigger_rule=trigger_rule_named(task.trigger_rule, task.dag),
+        retry=RetryPolicy(
+            retries=max(_whole_number(task, "retries", -_LARGEST), 0) if task.retries else 0,
+            delay_seconds=_seconds(task.retry_delay, "retry_delay") or 0.0,
+            backoff_factor=_backoff_factor(task, dialect),
+            max_delay_seconds=_seconds(task.max_retry_delay, "max_retry_delay") or None,
+        ),
+        start_date=None if start == timing.start_date else start,
+        end_date=None if end == timing.end_date else end,
+        is_empty=task.inherits_from_empty_operator,
+        depends_on_past=depends_on_past,
+        ignore_first_depends_on_past=depends_on_past and bool(ignores_first),
+        wait_for_downstream=bool(task.wait_for_downstream),
+        pool=str(task.pool),
+        pool_slots=_whole_number(task, "pool_slots", 1),
+        priority=max(-_LARGEST, min(priority, _LARGEST)),
+        max_active_per_dag=_limit(task, "max_active_tis_per_dag"),
+        max_active_per_run=_limit(task, "max_active_tis_per_dagrun"),
+    )
+
+
+def _priorities(order: Sequence[BaseOperator]) -> dict[str, int]:
+    for task in order:
+        if not isinstance(task.priority_weight, int):
+            raise InvalidArgument(f"`priority_weight` of {task!r} must be a whole number.")
+        if not isinstance(task.weight_rule, str) or task.weight_rule not in WeightRule.__members__.values():
+            raise InvalidArgument(
+                f"{task!r} has the `weight_rule` {task.weight_rule!r}. Use one of {', '.join(WeightRule)}."
+            )
+    rules = {task.weight_rule for task in order}
+    by_rule: dict[str, dict[str, int]] = {WeightRule.ABSOLUTE: {task.task_id: task.priority_weight for task in order}}
+    if WeightRule.DOWNSTREAM in rules:
+        by_rule[WeightRule.DOWNSTREAM] = reachable_weights(order[::-1], attrgetter("downstream_task_ids"))
+    if WeightRule.UPSTREAM in rules:
+        by_rule[WeightRule.UPSTREAM] = reachable_weights(order, attrgetter("upstream_task_ids"))
+    return {task.task_id: int(by_rule[task.weight_rule][task.task_id]) for task in order}
+
+
+def _backoff_factor(task: BaseOperator, dialect: Dialect) -> float:
+    """A switch in Airflow 2, which doubles the wait. Airflow 3 also takes the factor itself."""
+    backoff = task.retry_exponential_backoff or 0
+    if not isinstance(backoff, int | float) or not 0 <= backoff <= _LARGEST:
+        raise InvalidArgument(f"`retry_exponential_backoff` of {task!r} must be True, False or a positive factor.")
+    return 2.0 if backoff is True or (backoff == 1 and dialect is Dialect.AIRFLOW_2) else float(backoff)
+
+
+def _whole_number(holder: object, name: str, least: int = 0) -> int:
+    value = getattr(holder, name)
+    if not isinstance(value, int) or value < least:
+        bound = f", {least} or more" if least >= 0 else ""
+        raise InvalidArgument(f"`{name}` of {holder!r} must be a whole number{bound}, not {value!r}.")
+    return min(int(value), _LARGEST)
+
+
+def _limit(task: BaseOperator, name: str) -> int | None:
+    return None if getattr(task, name) is None else _whole_number(task, name)
+
+
+def _seconds(duration: timedelta | float | None, name: str) -> float | None:
+    return None if duration is None else max(as_duration(duration, name).total_seconds(), 0.0)
+
+
+def _text(dag: DAG, name: str) -> str | None:
+    value = getattr(dag, name)
+    if value is not None and not isinstance(value, str):
+        raise InvalidArgument(f"`{name}` of {dag!r} must be a string, not a {type(value).__name__}.")
+    return value and str(value)
+
+
+def _documentation(dag: DAG) -> str | None:
+    """`doc_md`, or the file that it names."""
+    text = _text(dag, "doc_md")
+    if text and text.endswith(".md") and os.path.isfile(path := os.path.join(dag.folder, text)):
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    return text
+
+
+def _tags(dag: DAG) -> tuple[str, ...]:
+    for tag in dag.tags or ():
+        if not isinstance(tag, str) or len(tag) > _LONGEST_TAG:
+            raise InvalidArgument(f"{dag!r} has the tag {tag!r}. Use strings of up to {_LONGEST_TAG} characters.")
+    return tuple(sorted(set(map(str, dag.tags or ()))))
+
+
+def _access_control(dag: DAG) -> dict[str, tuple[str, ...]]:
+    if not isinstance(dag.access_control or {}, Mapping):
+        raise InvalidArgument(f"`access_control` of {dag!r} must be a dict from role to permissions.")
+    return {str(role): _permissions(dag, granted) for role, granted in (dag.access_control or {}).items()}
+
+
+def _permissions(dag: DAG, granted: Any) -> tuple[str, ...]:
+    """A permission on the DAG itself is its bare name; any other has its resource in front, as "DAG Runs:can_read"."""
+    permissions = set()
+    for resource, names in granted.items() if isinstance(granted, Mapping) else [("DAGs", granted)]:
+        if isinstance(names, str) or not isinstance(names, Iterable):
+            raise InvalidArgument(f"`access_control` of {dag!r} must give each role a list, such as ['can_read'].")
+        prefix = "" if resource == "DAGs" else f"{resource}:"
+        permissions |= {f"{prefix}{_RENAMED_PERMISSIONS.get(name, name)}" for name in names}
+    return tuple(sorted(permissions))

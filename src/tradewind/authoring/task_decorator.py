@@ -1,0 +1,167 @@
+"""`@task`, which turns a function into a maker of tasks that run it."""
+
+from __future__ import annotations
+
+import typing
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property, partial, update_wrapper
+from pkgutil import resolve_name
+from types import SimpleNamespace
+from typing import Any, Generic, ParamSpec, Protocol, TypeVar, overload
+
+from tradewind.authoring.arguments import Unsupported
+from tradewind.authoring.base_operator import BaseOperator
+from tradewind.authoring.collection import enclosing_group, open_dags
+from tradewind.authoring.context import CONTEXT_KEYS
+from tradewind.authoring.exceptions import InvalidArgument
+from tradewind.authoring.signatures import Parameters, parameters_of
+from tradewind.authoring.xcom_arg import XComArg
+from tradewind.model.errors import did_you_mean
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# `@task.NAME` to its decorator. By name, as providers list theirs, since operators are built on this module.
+_KINDS = {
+    "python": "tradewind.operators.python:python_task",
+    "bash": "tradewind.operators.bash:bash_task",
+}
+
+
+class DecoratedOperator(BaseOperator):
+    """The first base of the operator behind a `@task.NAME`. The second is the operator that runs the function."""
+
+    template_fields: Collection[str] = ("op_args", "op_kwargs")
+
+    def __init__(
+        self,
+        *,
+        python_callable: Callable[..., Any],
+        task_id: str,
+        op_args: Sequence[Any] | None = None,
+        op_kwargs: Mapping[str, Any] | None = None,
+        kwargs_to_upstream: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        parameters = parameters_of(python_callable)
+        op_args, op_kwargs = op_args or (), dict(op_kwargs or ())
+        unfilled = parameters.by_keyword.difference(parameters.positional[: len(op_args)])
+        defaults = kwargs["default_args"]
+        for name in unfilled.intersection(defaults):
+            op_kwargs.setdefault(name, defaults[name])
+        _check_call(task_id, parameters, len(op_args), op_kwargs)
+        if dag := kwargs.get("dag") or (open_dags[-1] if open_dags else None):
+            task_id = dag.used_ids.unused(task_id, kwargs.get("task_group") or enclosing_group(dag) or dag.task_group)
+        super().__init__(task_id=task_id, **kwargs_to_upstream or {}, **kwargs)
+        self.python_callable = python_callable
+        self.op_args = op_args
+        self.op_kwargs = op_kwargs
+
+
+def _check_call(task_id: str, parameters: Parameters, positional_count: int, named: Mapping[str, Any]) -> None:
+    """Report a call that cannot work now, with the file's line, rather than when the task runs."""
+    filled = parameters.positional[:positional_count]
+    if positional_count > len(filled) and not parameters.takes_any_positional:
+        raise InvalidArgument(f"{task_id}() takes {len(filled)} positional arguments, not {positional_count}.")
+    for name in named:
+        if name in filled:
+            raise InvalidArgument(f"{task_id}() was given `{name}` twice, by position and by name.")
+        if name not in parameters.by_keyword and not parameters.takes_any_keyword:
+            hint = did_you_mean(name, parameters.by_keyword) or f" To set it on the task, use .override({name}=...)."
+            raise InvalidArgument(f"{task_id}() takes no argument `{name}`.{hint}")
+    if missing := parameters.required.difference(filled, named) - CONTEXT_KEYS:
+        raise InvalidArgument(f"{task_id}() needs the argument `{min(missing)}`.")
+
+
+class Task(Generic[P, R]):
+    """A function under `@task`. Calling it adds a task to the DAG; `.function` is the function itself."""
+
+    expand = Unsupported("dynamic task mapping")
+    expand_kwargs = Unsupported("dynamic task mapping")
+    partial = Unsupported("dynamic task mapping")
+
+    def __init__(self, function: Callable[P, R], operator_class: type[BaseOperator], kwargs: dict[str, Any]) -> None:
+        if not callable(function):
+            raise InvalidArgument(f"@task takes its options by name, such as task_id={function!r}.")
+        update_wrapper(self, function, updated=())
+        self.function = function
+        self.operator_class = operator_class
+        self.kwargs = kwargs
+
+    def __repr__(self) -> str:
+        return f"<@task {getattr(self.function, '__name__', self.function)}>"
+
+    # Not typed by P, as any argument may be another task's output.
+    def __call__(self, /, *args: Any, **kwargs: Any) -> XComArg:
+        options: dict[str, Any] = self.kwargs | {"multiple_outputs": self.multiple_outputs}
+        if "task_id" not in options:
+            options["task_id"] = self.function.__name__
+        operator = self.operator_class(python_callable=self.function, op_args=args, op_kwargs=kwargs, **options)
+        if not (operator.doc_md or operator.doc or operator.doc_json or operator.doc_yaml or operator.doc_rst):
+            operator.doc_md = self.function.__doc__
+        return XComArg(operator)
+
+    def override(self, **kwargs: Any) -> Task[P, R]:
+        """The same function with other operator arguments, such as another task_id."""
+        return Task(self.function, self.operator_class, self.kwargs | kwargs)
+
+    @cached_property
+    def multiple_outputs(self) -> bool:
+        chosen = self.kwargs.get("multiple_outputs")
+        return _returns_a_mapping(self.function) if chosen is None else bool(chosen)
+
+
+def _returns_a_mapping(function: Callable[..., Any]) -> bool:
+    try:
+        returned = getattr(function, "__annotations__", {}).get("return")
+        if isinstance(returned, str):
+            # Only the return annotation, as the others often name types that are imported for checkers alone.
+            holder = SimpleNamespace(__annotations__={"return": returned})
+            returned = typing.get_type_hints(holder, getattr(function, "__globals__", {}))["return"]
+    except (NameError, AttributeError, SyntaxError, TypeError):
+        return False
+    kind = getattr(returned, "__origin__", returned)
+    return isinstance(kind, type) and issubclass(kind, Mapping)
+
+
+class TaskDecorator(Protocol):
+    @overload
+    def __call__(self, python_callable: Callable[P, R], **kwargs: Any) -> Task[P, R]: ...
+    @overload
+    def __call__(self, **kwargs: Any) -> Callable[[Callable[P, R]], Task[P, R]]: ...
+
+
+def task_decorator_factory(
+    python_callable: Callable[..., Any] | None = None, *, decorated_operator_class: type[BaseOperator], **kwargs: Any
+) -> Any:
+    """The body of a `@task.NAME`, which may be written with or without arguments."""
+    if python_callable is None:
+        return lambda function: Task(function, decorated_operator_class, kwargs)
+    return Task(python_callable, decorated_operator_class, kwargs)
+
+
+class TaskDecorators:
+    """`task`. Alone it is `task.python`. Its keyword arguments go to the operator."""
+
+    python: TaskDecorator
+    bash: TaskDecorator
+
+    def __init__(self, **preset: Any) -> None:
+        self._preset = preset
+
+    def __getattr__(self, kind: str) -> TaskDecorator:
+        if kind not in _KINDS:
+            raise AttributeError(f"Tradewind has no @task.{kind}. It has {', '.join(_KINDS)}.")
+        decorator: TaskDecorator = partial(resolve_name(_KINDS[kind]), **self._preset)
+        setattr(self, kind, decorator)
+        return decorator
+
+    @overload
+    def __call__(self, python_callable: Callable[P, R], **kwargs: Any) -> Task[P, R]: ...
+    @overload
+    def __call__(self, **kwargs: Any) -> Callable[[Callable[P, R]], Task[P, R]]: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.python(*args, **kwargs)
+
+
+task = TaskDecorators()

@@ -1,0 +1,259 @@
+"""`ti`: one task in one run, as users' code sees it."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import socket
+from collections.abc import Iterable
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote
+
+from pendulum import DateTime
+
+from tradewind.authoring.configuration import conf
+from tradewind.authoring.context import Context
+from tradewind.authoring.dag_run import DagRun, as_ids
+from tradewind.authoring.exceptions import AirflowException, InvalidArgument
+from tradewind.authoring.logging_mixin import LoggingMixin
+from tradewind.authoring.runtime import ask
+from tradewind.authoring.timezone import as_stored
+from tradewind.authoring.xcom_json import from_json, to_json
+from tradewind.model import runs
+from tradewind.model.calls import PullXComs, PushXCom, XCom
+from tradewind.model.runs import NOT_MAPPED, RETURN_VALUE_KEY
+from tradewind.model.states import Dialect, RunState, TaskState
+
+if TYPE_CHECKING:
+    from tradewind.authoring.base_operator import BaseOperator
+
+
+class TaskInstanceKey(NamedTuple):
+    dag_id: str
+    task_id: str
+    run_id: str
+    try_number: int = 1
+    map_index: int = NOT_MAPPED
+
+
+class TaskInstance(LoggingMixin):
+    _logger_name = "airflow.task"
+
+    def __init__(
+        self,
+        record: runs.TaskInstance | None = None,
+        dag_run: DagRun | None = None,
+        task: BaseOperator | None = None,
+        **columns: object,
+    ) -> None:
+        if columns or not isinstance(record, runs.TaskInstance) or dag_run is None:
+            raise InvalidArgument(
+                "A TaskInstance cannot be made by hand. Use context['ti'] or dag_run.get_task_instance(task_id)."
+            )
+        self.record, self.dag_run, self.task = record, dag_run, task
+        self.dag_id, self.run_id, self.task_id = record.dag_id, record.run_id, record.task_id
+        self.map_index, self.state = record.map_index, record.state
+        self.try_number, self.max_tries = record.try_number, record.max_tries
+        self.pool, self.pool_slots = record.pool, record.pool_slots
+        self.logical_date = self.execution_date = dag_run.logical_date
+        self.test_mode = False
+        # Its fields are being rendered to be shown, perhaps before any upstream task has run.
+        self.is_preview = False
+        # Only the instance that this process runs has one.
+        self.context: Context | None = None
+
+    def __repr__(self) -> str:
+        return f"<TaskInstance: {self.dag_id}.{self.task_id} {self.run_id} [{self.state}]>"
+
+    @property
+    def key(self) -> TaskInstanceKey:
+        return TaskInstanceKey(self.dag_id, self.task_id, self.run_id, self.try_number, self.map_index)
+
+    @property
+    def id(self) -> str | None:
+        return self.record.attempt_id
+
+    @property
+    def start_date(self) -> DateTime | None:
+        return self.dag_run.localize(self.record.started_at)
+
+    @property
+    def end_date(self) -> DateTime | None:
+        return self.dag_run.localize(self.record.ended_at)
+
+    @property
+    def duration(self) -> float | None:
+        started, ended = self.record.started_at, self.record.ended_at
+        return (ended - started).total_seconds() if started and ended else None
+
+    @property
+    def operator(self) -> str | None:
+        return self.task.task_type if self.task else None
+
+    @property
+    def operator_name(self) -> str | None:
+        return self.task.operator_name if self.task else None
+
+    @property
+    def task_display_name(self) -> str:
+        return self.task.task_display_name if self.task else self.task_id
+
+    @property
+    def queue(self) -> str | None:
+        return self.task.queue if self.task else None
+
+    @property
+    def hostname(self) -> str | None:
+        return None if self.context is None else socket.gethostname()
+
+    @property
+    def unixname(self) -> str | None:
+        return None if self.context is None else getpass.getuser()
+
+    @property
+    def pid(self) -> int | None:
+        return None if self.context is None else os.getpid()
+
+    @property
+    def log_url(self) -> str:
+        base = conf.get("api" if self.dag_run.record.dialect is Dialect.AIRFLOW_3 else "webserver", "base_url")
+        return f"{base.rstrip('/')}/dags/{self.dag_id}/runs/{quote(self.run_id, safe='')}/tasks/{self.task_id}"
+
+    def is_eligible_to_retry(self) -> bool:
+        return self.try_number <= self.max_tries
+
+    def current_state(self) -> TaskState | None:
+        stored = self.dag_run.get_task_instance(self.task_id, map_index=self.map_index)
+        return stored.state if stored else None
+
+    def get_dagrun(self) -> DagRun:
+        return self.dag_run
+
+    def get_template_context(self) -> Context:
+        if self.context is None:
+            raise AirflowException(f"{self!r} is not the task that is running, so it has no context.")
+        return self.context.copy()
+
+    def render_templates(self, context: Context | None = None) -> BaseOperator:
+        own = self.get_template_context()
+        task: BaseOperator = own["task"]
+        task.render_template_fields(own if context is None else context)
+        return task
+
+    def get_previous_dagrun(self, state: str | None = None) -> DagRun | None:
+        return self.dag_run.get_previous_dagrun(state)
+
+    def get_previous_ti(self, state: str | None = None) -> TaskInstance | None:
+        """This task in the run before. In Airflow 2 `state` is that of the run, and in Airflow 3 that of the task."""
+        by_run = self.dag_run.record.dialect is Dialect.AIRFLOW_2
+        run = self.dag_run.get_previous_dagrun(state if by_run else None)
+        while run is not None:
+            earlier = run.get_task_instance(self.task_id, map_index=self.map_index)
+            if by_run or (earlier is not None and state in (None, earlier.state)):
+                return earlier
+            run = run.get_previous_dagrun()
+        return None
+
+    @property
+    def previous_ti(self) -> TaskInstance | None:
+        return self.get_previous_ti()
+
+    @property
+    def previous_ti_success(self) -> TaskInstance | None:
+        return self.get_previous_ti(RunState.SUCCESS)
+
+    def get_previous_execution_date(self, state: str | None = None) -> DateTime | None:
+        earlier = self.get_previous_ti(state)
+        return earlier.logical_date if earlier else None
+
+    def get_previous_start_date(self, state: str | None = None) -> DateTime | None:
+        earlier = self.get_previous_ti(state)
+        return earlier.start_date if earlier else None
+
+    @staticmethod
+    def get_dagrun_state(dag_id: str, run_id: str) -> RunState | None:
+        return next((run.state for run in DagRun.find(dag_id, run_id)), None)
+
+    @staticmethod
+    def get_dr_count(
+        dag_id: str,
+        logical_dates: Iterable[datetime] | None = None,
+        run_ids: Iterable[str] | None = None,
+        states: Iterable[str] | None = None,
+    ) -> int:
+        wanted = set(states or ())
+        return sum(not wanted or run.state in wanted for run in DagRun.find(dag_id, run_ids, logical_dates))
+
+    @staticmethod
+    def get_task_states(
+        dag_id: str,
+        *,
+        task_ids: Iterable[str] | None = None,
+        logical_dates: Iterable[datetime] | None = None,
+        run_ids: Iterable[str] | None = None,
+    ) -> dict[str, dict[str, TaskState | None]]:
+        """The states by run id, then by task id."""
+        wanted = set(task_ids or ())
+        return {
+            run.run_id: {ti.task_id: ti.state for ti in run.get_task_instances() if not wanted or ti.task_id in wanted}
+            for run in DagRun.find(dag_id, run_ids, logical_dates)
+        }
+
+    @staticmethod
+    def get_ti_count(dag_id: str, *, states: Iterable[str] | None = None, **filters: Any) -> int:
+        wanted = set(states or ())
+        by_run = TaskInstance.get_task_states(dag_id, **filters)
+        return sum(not wanted or state in wanted for tasks in by_run.values() for state in tasks.values())
+
+    def xcom_push(self, key: str, value: Any, execution_date: datetime | None = None) -> None:
+        if self.context is None:
+            raise AirflowException(f"{self!r} is not the task that is running. A task can push only its own XComs.")
+        if not isinstance(key, str) or not key:
+            raise InvalidArgument(f"An XCom's key must be a string that is not empty, not {key!r}.")
+        if execution_date is not None and as_stored(execution_date) != self.dag_run.record.logical_date:
+            raise InvalidArgument("An XCom belongs to the run that pushes it. Remove `execution_date`.")
+        ask(PushXCom(str(key), to_json(value, self.dag_run.record.dialect)))
+
+    def xcom_pull(
+        self,
+        task_ids: str | Iterable[str] | None = None,
+        dag_id: str | None = None,
+        key: str | None = RETURN_VALUE_KEY,
+        include_prior_dates: bool = False,
+        *,
+        map_indexes: int | Iterable[int] | None = None,
+        default: Any = None,
+        run_id: str | None = None,
+    ) -> Any:
+        """One task's value, or a list for several in the order asked.
+
+        With no task id, Airflow 2 reads the latest from any task, and the other dialects this task's own. Airflow 2
+        leaves out of a list the tasks that have no value, where the others put `default`.
+        """
+        run = self.dag_run.record
+        is_airflow_2 = run.dialect is Dialect.AIRFLOW_2
+        if task_ids is None and not is_airflow_2:
+            task_ids = self.task_id
+        ids = as_ids(task_ids)
+        one_index = map_indexes is None or isinstance(map_indexes, int)
+        indexes = tuple(map_indexes) if isinstance(map_indexes, Iterable) else map_indexes
+        if isinstance(indexes, int):
+            indexes = (indexes,)
+        prior_to = (run.logical_date or run.run_after) if include_prior_dates else None
+        found = ask(PullXComs(dag_id or self.dag_id, run_id or self.run_id, key or None, ids, indexes, prior_to))
+        if one_index and (task_ids is None or isinstance(task_ids, str)):
+            if not found:
+                return default
+            if indexes is not None or found[0].map_index == NOT_MAPPED:
+                return from_json(found[0].json)
+        by_task: dict[str, list[XCom]] = {}
+        for xcom in sorted(found, key=lambda each: indexes.index(each.map_index) if indexes else each.map_index):
+            by_task.setdefault(xcom.task_id, []).append(xcom)
+        values: list[Any] = []
+        for task_id in sorted(by_task) if ids is None else ids:
+            if task_id in by_task:
+                values.extend(from_json(xcom.json) for xcom in by_task[task_id])
+            elif not is_airflow_2:
+                values.append(default)
+        return values

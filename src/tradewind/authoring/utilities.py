@@ -1,0 +1,50 @@
+"""Small general functions that DAG files and providers import from `airflow.utils`."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib import import_module
+from itertools import chain
+from typing import Any, TypeVar
+
+from tradewind.authoring.arguments import NOTSET
+
+T = TypeVar("T")
+
+
+def as_flattened_list(iterable: Iterable[Iterable[T]]) -> list[T]:
+    return list(chain.from_iterable(iterable))
+
+
+def chunks(items: Sequence[T], chunk_size: int) -> Iterator[Sequence[T]]:
+    if chunk_size < 1:
+        raise ValueError(f"chunk_size must be 1 or more, not {chunk_size}.")
+    return (items[start : start + chunk_size] for start in range(0, len(items), chunk_size))
+
+
+def is_container(obj: object) -> bool:
+    return isinstance(obj, Iterable) and not isinstance(obj, str)
+
+
+def exactly_one(*args: object) -> bool:
+    return sum(map(bool, args)) == 1
+
+
+def at_most_one(*args: object) -> bool:
+    return sum(each is not NOTSET and bool(each) for each in args) <= 1
+
+
+def merge_dicts(dict1: Mapping[Any, Any], dict2: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Both in one, at every depth. The second wins."""
+    return dict(dict1) | {
+        key: merge_dicts(dict1[key], value) if isinstance(value, dict) and isinstance(dict1.get(key), dict) else value
+        for key, value in dict2.items()
+    }
+
+
+def import_string(dotted_path: str) -> Any:
+    module_name, _, name = dotted_path.rpartition(".")
+    if not module_name:
+        raise ImportError(f"{dotted_path!r} names no module. Write it as 'package.module.Name'.")
+    found = getattr(import_module(module_name), name, NOTSET)
+    if found is NOTSET:
+        raise ImportError(f"The module {module_name!r} has no {name!r}.")
+    return found

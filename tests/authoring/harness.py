@@ -1,0 +1,118 @@
+"""Loads DAG files and runs their tasks in this process, with memory in place of the scheduler."""
+
+import sys
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from tradewind.airflow_names import hook
+from tradewind.authoring.collection import collecting
+from tradewind.authoring.dag import DAG
+from tradewind.authoring.execution import execute_task
+from tradewind.authoring.runtime import use_runtime
+from tradewind.authoring.xcom_json import from_json
+from tradewind.model.calls import FindRuns, FindTaskInstances, PullXComs, PushXCom, XCom
+from tradewind.model.runs import Outcome, Run, TaskInstance
+from tradewind.model.states import Dialect, RunState, RunType, TaskState
+
+DAY = datetime(2024, 3, 1, tzinfo=UTC)
+
+
+def load_all(path: Path, source: str, **options: Any) -> list[DAG]:
+    hook.install()
+    path.write_text(textwrap.dedent(source))
+    module = sys.modules["dag_file"] = ModuleType("dag_file")
+    module.__file__ = str(path)
+    with collecting(str(path), **{"dialects": {}, "fallback": Dialect.AIRFLOW_2} | options) as collection:
+        exec(compile(path.read_text(), str(path), "exec"), vars(module))
+        return collection.dags(module)
+
+
+def run_of(dag: DAG, day: datetime = DAY, **changes: Any) -> Run:
+    usual = {
+        "dag_id": dag.dag_id,
+        "run_id": f"scheduled__{day.isoformat()}",
+        "run_type": RunType.SCHEDULED,
+        "state": RunState.RUNNING,
+        "logical_date": day,
+        "interval_start": day,
+        "interval_end": day + timedelta(days=1),
+        "run_after": day + timedelta(days=1),
+        "dialect": dag.dialect,
+        "dag_version": "1",
+        "queued_at": day,
+    }
+    return Run(**usual | changes)
+
+
+def instance_of(run: Run, task_id: str, **changes: Any) -> TaskInstance:
+    return TaskInstance(dag_id=run.dag_id, run_id=run.run_id, task_id=task_id, try_number=1, **changes)
+
+
+class MemoryRuntime:
+    def __init__(self) -> None:
+        self.calls: list[Any] = []
+        self.runs: dict[str, Run] = {}
+        self.instances: list[TaskInstance] = []
+        self.xcoms: list[XCom] = []
+
+    @contextmanager
+    def installed(self) -> Iterator["MemoryRuntime"]:
+        use_runtime(self)
+        try:
+            yield self
+        finally:
+            use_runtime(None)
+
+    def execute(self, dag: DAG, task_id: str, run: Run | None = None, **options: Any) -> Outcome:
+        run = run or run_of(dag)
+        self.runs[run.run_id] = run
+        self.instances.append(instance := instance_of(run, task_id))
+        options.setdefault("time_limit", lambda seconds: nullcontext())
+        outcome = execute_task(dag.get_task(task_id), run, instance, **options)
+        instance.state = TaskState(outcome.result.removesuffix("_for_good"))
+        return outcome
+
+    def results(self, dag: DAG, run: Run | None = None) -> dict[str, Any]:
+        """Run every task, each of which must succeed, and give what each returned."""
+        for task in dag.topological_sort():
+            outcome = self.execute(dag, task.task_id, run)
+            assert outcome.result == "success", f"{task.task_id}: {outcome.reason}"
+        return {xcom.task_id: from_json(xcom.json) for xcom in self.xcoms if xcom.key == "return_value"}
+
+    def ask(self, call: Any) -> Any:
+        self.calls.append(call)
+        match call:
+            case PushXCom(key, json):
+                running = self.instances[-1]
+                identity = (running.run_id, running.task_id, key)
+                self.xcoms = [each for each in self.xcoms if (each.run_id, each.task_id, each.key) != identity]
+                return self.xcoms.append(XCom(running.run_id, running.task_id, -1, key, json))
+            case PullXComs():
+                return [xcom for xcom in reversed(self.xcoms) if self._matches(xcom, call)]
+            case FindRuns():
+                found = [
+                    run
+                    for run in reversed(self.runs.values())
+                    if call.state in (None, run.state)
+                    and (call.run_ids is None or run.run_id in call.run_ids)
+                    and (call.earliest or run.logical_date) <= run.logical_date <= (call.latest or run.logical_date)
+                ]
+                return found[: call.limit]
+            case FindTaskInstances(_, run_id, task_ids):
+                in_run = [each for each in self.instances if each.run_id == run_id]
+                return [each for each in in_run if task_ids is None or each.task_id in task_ids]
+        raise AssertionError(call)
+
+    def _matches(self, xcom: XCom, call: PullXComs) -> bool:
+        is_prior = call.prior_to is not None and self.runs[xcom.run_id].logical_date <= call.prior_to
+        return (
+            (xcom.run_id == call.run_id or is_prior)
+            and call.key in (None, xcom.key)
+            and (call.task_ids is None or xcom.task_id in call.task_ids)
+            and (call.map_indexes is None or xcom.map_index in call.map_indexes)
+        )
