@@ -230,13 +230,15 @@ _MODULES_GONE_FROM_3 = frozenset(
 _NAMES_GONE_FROM_3 = {
     "airflow.configuration": {"get", "getboolean", "getfloat", "getint", "has_option"},
     "airflow.exceptions": {"RemovedInAirflow3Warning"},
-    "airflow.models": {"Operator", "XCOM_RETURN_KEY"},
+    "airflow.models": {"Operator", "ParamsDict", "XCOM_RETURN_KEY"},
     "airflow.models.operator": {"Operator"},
     "airflow.models.param": {"DagParam"},
     "airflow.models.taskinstance": {"Context"},
+    "airflow.models.taskmixin": {"TaskMixin"},
     "airflow.models.xcom_arg": {"PlainXComArg"},
     "airflow.operators": {"BaseOperator", "BashOperator", "DummyOperator", "PythonOperator"},
     "airflow.operators.python": {"task"},
+    "airflow.typing_compat": {"Protocol", "TypedDict"},
     "airflow.utils": {"apply_defaults"},
     "airflow.utils.dates": {"days_ago"},
     "airflow.utils.decorators": {"apply_defaults"},
@@ -244,6 +246,7 @@ _NAMES_GONE_FROM_3 = {
     "airflow.utils.file": {"TemporaryDirectory"},
     "airflow.utils.helpers": {"chain", "cross_downstream"},
     "airflow.utils.operator_helpers": {"context_to_airflow_vars"},
+    "airflow.utils.timezone": {"is_localized", "is_naive", "make_aware", "parse_timezone", "utc_epoch"},
 }
 
 

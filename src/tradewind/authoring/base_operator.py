@@ -67,6 +67,28 @@ class BaseOperator(Templater, DependencyMixin):
     inherits_from_empty_operator = False
     _log_config_logger_name = "airflow.task.operators"
 
+    # Few tasks set these. The others read them from here, which makes each cheaper to construct.
+    doc: str | None = None
+    doc_json: str | None = None
+    doc_yaml: str | None = None
+    doc_rst: str | None = None
+    resources: Mapping[str, Any] | None = None
+    allow_nested_operators = True
+    on_execute_callback: Any = None
+    on_failure_callback: Any = None
+    on_success_callback: Any = None
+    on_retry_callback: Any = None
+    on_skipped_callback: Any = None
+    sla: timedelta | None = None
+    retry_policy: Any = None
+    run_as_user: str | None = None
+    executor: str | None = None
+    map_index_template: str | None = None
+    wait_for_past_depends_before_skipping = False
+    _pre_execute_hook: Callable[[Context], object] | None = None
+    _post_execute_hook: Callable[[Context, Any], object] | None = None
+    _params: Mapping[str, Any] | None = None
+
     partial = Unsupported("dynamic task mapping")
     as_setup = Unsupported("setup and teardown tasks")
     as_teardown = Unsupported("setup and teardown tasks")
@@ -155,7 +177,6 @@ class BaseOperator(Templater, DependencyMixin):
             self.template_fields = (self.template_fields,)
 
         self._default_args = default_args or {}
-        self._params: Mapping[str, Any] | None = None
         self._own_params = params
         self.owner = settings.default_owner if owner is None else owner
 
@@ -192,33 +213,52 @@ class BaseOperator(Templater, DependencyMixin):
 
         self.do_xcom_push = do_xcom_push
         self.multiple_outputs = multiple_outputs
-        self.render_template_as_native_obj = render_template_as_native_obj
-        self._pre_execute_hook = pre_execute
-        self._post_execute_hook = post_execute
         self.email = email
         self.email_on_retry = email_on_retry
         self.email_on_failure = email_on_failure
         self.queue = queue
-        self.resources = resources
-        self.executor_config = executor_config or {}
-        self.allow_nested_operators = allow_nested_operators
-        self._logger_name = logger_name
         self.task_display_name = task_display_name or self.task_id
-        self.doc, self.doc_md, self.doc_json, self.doc_yaml, self.doc_rst = doc, doc_md, doc_json, doc_yaml, doc_rst
-
-        self.on_execute_callback = on_execute_callback
-        self.on_failure_callback = on_failure_callback
-        self.on_success_callback = on_success_callback
-        self.on_retry_callback = on_retry_callback
-        self.on_skipped_callback = on_skipped_callback
-        self.sla = sla
+        self.doc_md = doc_md
+        self.executor_config = executor_config or {}
         self.inlets = inlets or []
         self.outlets = outlets or []
-        self.retry_policy = retry_policy
-        self.run_as_user = run_as_user
-        self.executor = executor
-        self.map_index_template = map_index_template
-        self.wait_for_past_depends_before_skipping = wait_for_past_depends_before_skipping
+
+        if render_template_as_native_obj is not None:
+            self.render_template_as_native_obj = render_template_as_native_obj
+        if pre_execute or post_execute:
+            self._pre_execute_hook, self._post_execute_hook = pre_execute, post_execute
+        if doc or doc_json or doc_yaml or doc_rst:
+            self.doc, self.doc_json, self.doc_yaml, self.doc_rst = doc, doc_json, doc_yaml, doc_rst
+        if resources or logger_name is not None or not allow_nested_operators:
+            self.resources = resources
+            self._logger_name = logger_name
+            self.allow_nested_operators = allow_nested_operators
+        if (
+            on_execute_callback
+            or on_failure_callback
+            or on_success_callback
+            or on_retry_callback
+            or on_skipped_callback
+        ):
+            self.on_execute_callback = on_execute_callback
+            self.on_failure_callback = on_failure_callback
+            self.on_success_callback = on_success_callback
+            self.on_retry_callback = on_retry_callback
+            self.on_skipped_callback = on_skipped_callback
+        if (
+            sla
+            or retry_policy
+            or run_as_user
+            or executor
+            or map_index_template
+            or wait_for_past_depends_before_skipping
+        ):
+            self.sla = sla
+            self.retry_policy = retry_policy
+            self.run_as_user = run_as_user
+            self.executor = executor
+            self.map_index_template = map_index_template
+            self.wait_for_past_depends_before_skipping = wait_for_past_depends_before_skipping
 
         if group is not None:
             group.add(self)
@@ -283,7 +323,9 @@ class BaseOperator(Templater, DependencyMixin):
         scanned = self._scanned_fields
         for name in self.template_fields:
             value = getattr(self, name, None)
-            if value is not None and type(value) is not str and scanned.get(name) is not value:
+            if value is None or type(value) is str or (type(value) in (tuple, dict) and not value):
+                continue
+            if scanned.get(name) is not value:
                 scanned[name] = value
                 for producer in producers_in(value):
                     add_edge(producer, self)

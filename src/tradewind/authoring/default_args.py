@@ -29,7 +29,7 @@ def with_defaults(init: InitT) -> InitT:
     parameters = parameters_of(init)
     own_name = parameters.positional[:1]
     named = parameters.by_keyword.difference(own_name, ("params", "default_args"))
-    required = parameters.required.difference(own_name)
+    required = sorted(parameters.required.difference(own_name))
     hands_defaults_on = parameters.takes_any_keyword or "default_args" in parameters.by_keyword
 
     @wraps(init)
@@ -42,9 +42,9 @@ def with_defaults(init: InitT) -> InitT:
         for name in defaults:
             if name in named and name not in kwargs:
                 kwargs[name] = defaults[name]
-        if not kwargs.keys() >= required:
-            missing = ", ".join(f"`{name}`" for name in sorted(required.difference(kwargs)))
-            raise InvalidArgument(f"{type(self).__name__} needs the argument {missing}.")
+        for name in required:
+            if name not in kwargs:
+                raise InvalidArgument(f"{type(self).__name__} needs the argument `{name}`.")
         if not hands_defaults_on:
             del kwargs["default_args"]
         init(self, **kwargs)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from datetime import timedelta
-from functools import cache, partial
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from pendulum import DateTime
 
@@ -21,6 +21,8 @@ from tradewind.authoring.timezone import in_zone
 from tradewind.config.settings import current_settings
 from tradewind.model import runs
 from tradewind.model.states import Dialect, RunState
+
+T = TypeVar("T")
 
 _OF_LAST_SUCCESS = {
     "prev_start_date_success": "start_date",
@@ -59,7 +61,7 @@ def build_context(
         test_mode=test_mode,
         ti=ti,
     )
-    last_success = cache(partial(dag_run.get_previous_dagrun, RunState.SUCCESS))
+    last_success = _once(partial(dag_run.get_previous_dagrun, RunState.SUCCESS))
 
     def of_last_success(attribute: str) -> Any:
         return getattr(last_success(), attribute, None)
@@ -81,6 +83,18 @@ def build_context(
     return context
 
 
+def _once(compute: Callable[[], T]) -> Callable[[], T]:
+    """As functools.cache, but cheap to set up, since most of these are never called."""
+    results: list[T] = []
+
+    def remembered() -> T:
+        if not results:
+            results.append(compute())
+        return results[0]
+
+    return remembered
+
+
 def _params(task: BaseOperator, run: runs.Run, extra_params: Mapping[str, Any] | None) -> dict[str, Any]:
     params = ParamsDict(task.dag.params)
     params.update(task.params or ())
@@ -93,11 +107,11 @@ def _params(task: BaseOperator, run: runs.Run, extra_params: Mapping[str, Any] |
 def _neighbouring_dates(dag: DAG, run: DagRun, date: DateTime) -> dict[str, Callable[[], Any]]:
     """The names that Airflow 3 dropped. A manual run has no place in the schedule, and is its own neighbour."""
 
-    @cache
+    @_once
     def previous() -> DateTime | None:
         return date if run.external_trigger else dag.previous_schedule(date)
 
-    @cache
+    @_once
     def following() -> DateTime | None:
         if run.external_trigger:
             return date

@@ -3,7 +3,8 @@
 import dis
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from types import FunctionType
+from functools import lru_cache
+from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from tradewind.authoring.context import Context
@@ -20,10 +21,15 @@ class Parameters(NamedTuple):
 def parameters_of(function: Callable[..., Any]) -> Parameters:
     if not _is_plain(function):
         return _inspected(function)
-    code = function.__code__
+    return _read_from_code(function.__code__, len(function.__defaults__ or ()), tuple(function.__kwdefaults__ or ()))
+
+
+# By code rather than by function, since a loop makes a new function of the same code for each task.
+@lru_cache(maxsize=1024)
+def _read_from_code(code: CodeType, default_count: int, keywords_with_defaults: tuple[str, ...]) -> Parameters:
     count = code.co_argcount
     names = code.co_varnames[: count + code.co_kwonlyargcount]
-    optional = (*names[count - len(function.__defaults__ or ()) : count], *(function.__kwdefaults__ or ()))
+    optional = (*names[count - default_count : count], *keywords_with_defaults)
     return Parameters(
         names[:count],
         frozenset(names[code.co_posonlyargcount :]),
@@ -34,7 +40,8 @@ def parameters_of(function: Callable[..., Any]) -> Parameters:
 
 
 def _is_plain(function: Callable[..., Any]) -> bool:
-    return type(function) is FunctionType and not {"__wrapped__", "__signature__"} & vars(function).keys()
+    # A decorator leaves attributes, such as __wrapped__, that overrule the code object.
+    return type(function) is FunctionType and not function.__dict__
 
 
 def _inspected(function: Callable[..., Any]) -> Parameters:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typing
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cached_property, partial, update_wrapper
+from functools import partial, update_wrapper
 from pkgutil import resolve_name
 from types import SimpleNamespace
 from typing import Any, Generic, ParamSpec, Protocol, TypeVar, overload
@@ -45,10 +45,10 @@ class DecoratedOperator(BaseOperator):
     ) -> None:
         parameters = parameters_of(python_callable)
         op_args, op_kwargs = op_args or (), dict(op_kwargs or ())
-        unfilled = parameters.by_keyword.difference(parameters.positional[: len(op_args)])
         defaults = kwargs["default_args"]
-        for name in unfilled.intersection(defaults):
-            op_kwargs.setdefault(name, defaults[name])
+        for name in parameters.by_keyword:
+            if name in defaults and name not in parameters.positional[: len(op_args)]:
+                op_kwargs.setdefault(name, defaults[name])
         _check_call(task_id, parameters, len(op_args), op_kwargs)
         if dag := kwargs.get("dag") or (open_dags[-1] if open_dags else None):
             task_id = dag.used_ids.unused(task_id, kwargs.get("task_group") or enclosing_group(dag) or dag.task_group)
@@ -69,7 +69,7 @@ def _check_call(task_id: str, parameters: Parameters, positional_count: int, nam
         if name not in parameters.by_keyword and not parameters.takes_any_keyword:
             hint = did_you_mean(name, parameters.by_keyword) or f" To set it on the task, use .override({name}=...)."
             raise InvalidArgument(f"{task_id}() takes no argument `{name}`.{hint}")
-    if missing := parameters.required.difference(filled, named) - CONTEXT_KEYS:
+    if parameters.required and (missing := parameters.required.difference(filled, named) - CONTEXT_KEYS):
         raise InvalidArgument(f"{task_id}() needs the argument `{min(missing)}`.")
 
 
@@ -87,6 +87,8 @@ class Task(Generic[P, R]):
         self.function = function
         self.operator_class = operator_class
         self.kwargs = kwargs
+        chosen = kwargs.get("multiple_outputs")
+        self.multiple_outputs = _returns_a_mapping(function) if chosen is None else bool(chosen)
 
     def __repr__(self) -> str:
         return f"<@task {getattr(self.function, '__name__', self.function)}>"
@@ -104,11 +106,6 @@ class Task(Generic[P, R]):
     def override(self, **kwargs: Any) -> Task[P, R]:
         """The same function with other operator arguments, such as another task_id."""
         return Task(self.function, self.operator_class, self.kwargs | kwargs)
-
-    @cached_property
-    def multiple_outputs(self) -> bool:
-        chosen = self.kwargs.get("multiple_outputs")
-        return _returns_a_mapping(self.function) if chosen is None else bool(chosen)
 
 
 def _returns_a_mapping(function: Callable[..., Any]) -> bool:

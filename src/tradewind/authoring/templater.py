@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -9,11 +10,14 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 from jinja2.nativetypes import native_concat
 
+from tradewind.authoring.context import CONTEXT_KEYS
 from tradewind.authoring.jinja_environment import SandboxedEnvironment, render
 from tradewind.authoring.logging_mixin import LoggingMixin
 
 if TYPE_CHECKING:
     from tradewind.authoring.dag import DAG
+
+_BARE_NAME = re.compile(r"\{\{ *(\w+) *\}\}")
 
 
 class ResolveMixin:
@@ -145,7 +149,21 @@ class Templater(LoggingMixin):
             # All that Jinja would do to it.
             text = str.removesuffix(text, "\n")
             return native_concat([text] if text else []) if self._renders_native() else text
+        if jinja_env is None and (filled := self._with_names_filled(text, context)) is not None:
+            return filled
         return render((jinja_env or self.get_template_env()).from_string(text), context)
+
+    def _with_names_filled(self, text: str, context: Mapping[str, Any]) -> str | None:
+        """Renders a template that only names strings, as in "day={{ ds }}". Compiling takes as long as a whole task."""
+        parts = _BARE_NAME.split(text.removesuffix("\n"))
+        # A brace just before a name would join its marker.
+        if self._renders_native() or not all(self._is_plain(part) and not part.endswith("{") for part in parts[::2]):
+            return None
+        values: list[Any] = [context.get(name) if name in CONTEXT_KEYS else None for name in parts[1::2]]
+        if not all(type(value) is str for value in values):
+            return None
+        parts[1::2] = values
+        return "".join(parts)
 
     def _is_plain(self, text: str) -> bool:
         if "{{" in text or "{%" in text or "{#" in text or "\r" in text:
