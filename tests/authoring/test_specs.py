@@ -77,6 +77,7 @@ def test_airflow_3_needs_no_start_date_unless_it_catches_up():
         ({"schedule": "61 * * * *", "start_date": START}, "61"),
         ({"schedule": "@continuous", "start_date": START}, "max_active_runs=1"),
         ({"schedule": "@daily", "start_date": START, "params": {"n": Param(type="integer")}}, "'n' is not valid"),
+        ({"dialect": Dialect.AIRFLOW_3, "schedule": "@daily", "params": {"n": Param()}}, "'n' is not valid"),
         ({"max_active_runs": "2"}, "`max_active_runs` of <DAG: d> must be a whole number"),
         ({"on_failure_callback": print}, "sets `on_failure_callback`"),
         ({"default_args": {"sla": timedelta(hours=1)}}, "sets `sla`"),

@@ -65,9 +65,8 @@ def describe(dag: DAG) -> DagSpec:
 
 
 def _check_schedulable(dag: DAG, timing: TimingSpec) -> None:
-    dialect = dag.dialect
     if timing.start_date is None and dag.names_a_schedule and not dag.default_args.get("start_date"):
-        if dialect is Dialect.AIRFLOW_2:
+        if dag.dialect is Dialect.AIRFLOW_2:
             guessed = "" if dag.file_dialect else " If it is for Airflow 3, set [core] airflow_version = 3."
             raise InvalidArgument(f"{dag!r} has a schedule but no start date. Give it a start_date.{guessed}")
         if dag.catchup:
@@ -75,15 +74,12 @@ def _check_schedulable(dag: DAG, timing: TimingSpec) -> None:
     limit = dag.timetable.active_runs_limit
     if limit is not None and _whole_number(dag, "max_active_runs") > limit:
         raise InvalidArgument(f"The schedule of {dag!r} allows {limit} run at a time. Set max_active_runs={limit}.")
-    # Airflow 3 loads such a DAG, and leaves its scheduled runs to fail.
-    if dialect is not Dialect.AIRFLOW_3:
-        try:
-            ParamsDict(dag.params).validate()
-        except ParamValidationError as error:
-            raise InvalidArgument(
-                f"{dag!r} has a schedule, so each param needs a valid default. {error} "
-                "Give it one, or set schedule=None."
-            ) from None
+    try:
+        ParamsDict(dag.params).validate()
+    except ParamValidationError as error:
+        raise InvalidArgument(
+            f"{dag!r} has a schedule, so each param needs a valid default. {error} Give it one, or set schedule=None."
+        ) from None
 
 
 def _task_spec(task: BaseOperator, timing: TimingSpec, dialect: Dialect, priority: int) -> TaskSpec:
