@@ -1,0 +1,101 @@
+"""Flags and conversions that several commands share.
+
+Commands import their services inside their bodies, so that each loads only what it uses.
+"""
+
+import os
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+from typer import Argument, Option, Typer
+
+from tradewind.cli.output import Format, say
+from tradewind.model.errors import TradewindError
+
+if TYPE_CHECKING:
+    from tradewind.services.installation import Installation
+
+_MAX_JSON_CHARACTERS = 1 << 20
+_MAX_JSON_DEPTH = 64
+
+DagId = Annotated[str, Argument(metavar="DAG_ID", help="The id of the DAG.")]
+TaskId = Annotated[str, Argument(metavar="TASK_ID", help="The id of the task.")]
+RunName = Annotated[str, Argument(metavar="DATE_OR_RUN_ID", help="The logical date or the id of the run.")]
+Output = Annotated[Format, Option("-o", "--output", case_sensitive=False, help="The format of the result.")]
+Subdir = Annotated[
+    str | None, Option("-S", "--subdir", metavar="PATH", help="Look for DAGs in this file or folder only.")
+]
+Yes = Annotated[bool, Option("-y", "--yes", help="Do not ask for confirmation.")]
+Verbose = Annotated[bool, Option("-v", "--verbose", help="Log what Tradewind does.")]
+StartDate = Annotated[str | None, Option("-s", "--start-date", metavar="DATE", help="The first logical date.")]
+EndDate = Annotated[
+    str | None, Option("-e", "--end-date", metavar="DATE", help="The last logical date. A bare date is its midnight.")
+]
+Conf = Annotated[str | None, Option("-c", "--conf", metavar="JSON", help="The run's conf, as a JSON object.")]
+TaskRegex = Annotated[
+    str | None, Option("-t", "--task-regex", metavar="REGEX", help="Only the tasks whose id contains a match.")
+]
+MapIndex = Annotated[int, Option("--map-index", help="The index of a mapped task.")]
+IsRegex = Annotated[
+    bool, Option("--treat-dag-id-as-regex", "--treat-dag-as-regex", help="Take every DAG whose id contains a match.")
+]
+
+
+def group(summary: str) -> Typer:
+    return Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+
+
+def open_installation(verbose: bool = False) -> "Installation":
+    from tradewind.config.settings import Settings
+    from tradewind.services.installation import Installation
+
+    if verbose:
+        from tradewind.services.scheduling import start_logging
+
+        start_logging("DEBUG")
+    return Installation(Settings(os.environ), say)
+
+
+def instant(installation: "Installation", text: str | None) -> datetime | None:
+    from tradewind.services.dates import parse_instant
+
+    return None if text is None else parse_instant(text, installation.settings.default_timezone)
+
+
+def json_object(text: str | None, flag: str) -> dict[str, Any] | None:
+    if text is None:
+        return None
+    example = f"""Write it as in {flag} '{{"key": "value"}}'."""
+    if len(text) > _MAX_JSON_CHARACTERS:
+        raise TradewindError(
+            f"{flag} is longer than {_MAX_JSON_CHARACTERS:,} characters. Pass the name of a file in it."
+        )
+    try:
+        value = msgspec.json.decode(text.strip() or "{}")
+    except (msgspec.DecodeError, UnicodeError) as error:
+        quotes = " JSON takes double quotes." if "'" in text or "“" in text else ""
+        raise TradewindError(f"{flag} cannot be read. {str(error).rstrip('.')}.{quotes} {example}") from None
+    except RecursionError:
+        value = None
+    else:
+        if not isinstance(value, dict):
+            raise TradewindError(f"{flag} is not a JSON object. {example}")
+    if value is None or _depth(value) > _MAX_JSON_DEPTH:
+        raise TradewindError(f"{flag} is nested more than {_MAX_JSON_DEPTH} levels deep. Flatten it.")
+    return dict(value)
+
+
+def _depth(value: object) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
+    return depth

@@ -1,0 +1,71 @@
+"""`pools`."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tradewind.cli import common
+from tradewind.cli.common import Output, Verbose
+from tradewind.cli.output import Format, say, show
+from tradewind.model.dags import Pool
+
+app = common.group("Limit how many tasks of a kind run at once.")
+
+_Name = Annotated[str, Argument(metavar="NAME", help="The name of the pool.")]
+
+
+def _show(pools: Iterable[Pool], output: Format) -> None:
+    rows = (
+        {
+            "pool": pool.name,
+            "slots": pool.slots,
+            "description": pool.description,
+            "include_deferred": pool.include_deferred,
+        }
+        for pool in pools
+    )
+    show(rows, output)
+
+
+@app.command("list")
+def list_pools(output: Output = Format.TABLE, verbose: Verbose = False) -> None:
+    """List the pools."""
+    from tradewind.services import pools
+
+    _show(pools.list_pools(common.open_installation(verbose)), output)
+
+
+@app.command()
+def get(name: _Name, output: Output = Format.TABLE, verbose: Verbose = False) -> None:
+    """Show a pool."""
+    from tradewind.services import pools
+
+    _show([pools.find_pool(common.open_installation(verbose), name)], output)
+
+
+# Unknown options pass, so that -1 is read as a number.
+@app.command("set", context_settings={"ignore_unknown_options": True})
+def set_pool(
+    name: _Name,
+    slots: Annotated[int, Argument(metavar="SLOTS", help="How many slots it has; -1 is no limit.")],
+    description: Annotated[str, Argument(metavar="DESCRIPTION", help="What it is for.")],
+    include_deferred: Annotated[bool, Option("--include-deferred", help="Deferred tasks keep their slots.")] = False,
+    output: Output = Format.TABLE,
+    verbose: Verbose = False,
+) -> None:
+    """Make a pool, or change one."""
+    from tradewind.services import pools
+
+    pool = Pool(name, slots, description, include_deferred)
+    pools.set_pool(common.open_installation(verbose), pool)
+    _show([pool], output)
+
+
+@app.command()
+def delete(name: _Name, output: Output = Format.TABLE, verbose: Verbose = False) -> None:
+    """Delete a pool. Tasks that name it wait until it exists again."""
+    from tradewind.services import pools
+
+    pools.delete_pool(common.open_installation(verbose), name)
+    say(f"Deleted the pool {name}.")

@@ -1,0 +1,118 @@
+"""What an Airflow installation that shares our home shows of itself. It is only ever read."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from tradewind.config.settings import Settings
+from tradewind.model.errors import ConfigError
+from tradewind.model.states import Dialect
+from tradewind.model.timing import Interval
+
+_SQLITE_PREFIX = "sqlite:///"
+# Keys that only one version writes into the airflow.cfg that it generates.
+_TELLING_KEYS = {
+    Dialect.AIRFLOW_3: (("core", "execution_api_server_url"), ("dag_processor", "dag_bundle_config_list")),
+    Dialect.AIRFLOW_2: (("webserver", "web_server_port"), ("core", "donot_pickle"), ("core", "sql_alchemy_conn")),
+}
+
+
+class UnreadableHistory(Exception):
+    """Airflow may have run the DAG, and we cannot see how far."""
+
+
+class AirflowHome:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @cached_property
+    def _database_file(self) -> Path | None:
+        """None where Airflow's database is on a server."""
+        find = self._settings.sources.find
+        sections = ("database", "core")
+        if any(find(section, f"sql_alchemy_conn_{source}") for section in sections for source in ("cmd", "secret")):
+            return None
+        url = next((found.text for section in sections if (found := find(section, "sql_alchemy_conn"))), "")
+        if not url:
+            return self._settings.home.root / "airflow.db"
+        return Path(os.path.expanduser(url.removeprefix(_SQLITE_PREFIX))) if url.startswith(_SQLITE_PREFIX) else None
+
+    def our_database_url(self) -> str:
+        if self._settings.database_url:
+            return self._settings.database_url
+        own_file = self._settings.home.state / "tradewind.db"
+        if self._database_file is None:
+            raise ConfigError(
+                "Airflow's settings name a database server, and Tradewind has no database of its own. Set "
+                f"TRADEWIND__DATABASE__URL to an empty database, or to {_SQLITE_PREFIX}{own_file} to use SQLite."
+            )
+        return f"{_SQLITE_PREFIX}{own_file}"
+
+    @cached_property
+    def dialect(self) -> Dialect | None:
+        """The installation's dialect: the setting, else what Airflow's database or airflow.cfg shows."""
+        if self._settings.airflow_version:
+            return self._settings.airflow_version
+        try:
+            with self._runs_table() as (_, columns):
+                if columns:
+                    return Dialect.AIRFLOW_3 if "run_after" in columns else Dialect.AIRFLOW_2
+        except UnreadableHistory:
+            pass
+        sections = self._settings.sources.airflow_file
+        for dialect, keys in _TELLING_KEYS.items():
+            if any(key in sections.get(section, {}) for section, key in keys):
+                return dialect
+        return None
+
+    def may_have_run(self, dag_id: str) -> bool:
+        try:
+            return self.last_interval(dag_id) is not None
+        except UnreadableHistory:
+            return True
+
+    def last_interval(self, dag_id: str) -> Interval | None:
+        """The interval of the latest run that Airflow scheduled or backfilled."""
+        with self._runs_table() as (database, columns):
+            if database is None or not columns:
+                logs = self._settings.home.root / "logs"
+                has_own_logs = self._settings.home.logs != logs
+                if has_own_logs and any(os.path.isdir(logs / name) for name in (f"dag_id={dag_id}", dag_id)):
+                    raise UnreadableHistory
+                return None
+            date = "logical_date" if "logical_date" in columns else "execution_date"
+            bounds = "data_interval_start, data_interval_end" if "data_interval_end" in columns else "NULL, NULL"
+            row = database.execute(
+                f"SELECT {bounds} FROM dag_run WHERE dag_id = ? AND {date} IS NOT NULL"
+                f" AND (run_id LIKE 'scheduled%' OR run_id LIKE 'backfill%') ORDER BY {date} DESC LIMIT 1",
+                [dag_id],
+            ).fetchone()
+        if row and not all(row):
+            # Before 2.2 Airflow stored no intervals.
+            raise UnreadableHistory
+        return Interval(_instant(row[0]), _instant(row[1])) if row else None
+
+    @contextmanager
+    def _runs_table(self) -> Iterator[tuple[sqlite3.Connection | None, set[str]]]:
+        path = self._database_file
+        if path is None:
+            raise UnreadableHistory
+        if not path.is_file():
+            yield None, set()
+            return
+        # Opened merely read-only, a database in WAL mode would get side files that we must not leave there.
+        mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
+        try:
+            with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as database:
+                yield database, {row[1] for row in database.execute("PRAGMA table_info(dag_run)")}
+        except sqlite3.Error as error:
+            raise UnreadableHistory from error
+
+
+def _instant(text: str) -> datetime:
+    moment = datetime.fromisoformat(text)
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

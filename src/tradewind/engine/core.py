@@ -1,0 +1,111 @@
+"""The engine's one way in. The scheduler, a backfill and every command decide through it."""
+
+import heapq
+from collections.abc import Callable, Iterable
+from datetime import datetime
+
+from tradewind.engine.active_run import ActiveRun
+from tradewind.engine.dag_state import DagState
+from tradewind.engine.open_runs import OpenRuns
+from tradewind.engine.slots import Slots
+from tradewind.engine.turn import Policy, Turn
+from tradewind.model.dags import DagSnapshot, Pool
+from tradewind.model.runs import Outcome, Run, TaskInstance
+from tradewind.model.states import FINISHED_RUN_STATES, FINISHED_TASK_STATES, TaskState
+from tradewind.model.waits import Wait
+
+# Keeps a transaction short when thousands of DAGs are due at once.
+_DAGS_PER_TURN = 32
+
+
+class Engine:
+    """All that it holds is a cache of stored rows: after a failed commit, build a new one."""
+
+    def __init__(self, policy: Policy, new_attempt_id: Callable[[], str]) -> None:
+        self.policy = policy
+        self.dags: dict[str, DagState] = {}
+        # The run of each live attempt.
+        self.attempts: dict[str, ActiveRun] = {}
+        self._new_attempt_id = new_attempt_id
+        self._slots = Slots(policy.parallelism)
+        self._touched: dict[str, None] = {}
+        self._alarm_of: dict[str, datetime] = {}
+        self._alarms: list[tuple[datetime, str]] = []
+
+    def set_pools(self, pools: Iterable[Pool]) -> None:
+        self._slots.set_pools(pools)
+
+    def load(self, turn: Turn, snapshot: DagSnapshot) -> DagState:
+        """Take up a DAG from its rows, in place of whatever was held of it."""
+        dag_id = snapshot.record.dag_id
+        self.drop(dag_id)
+        self.dags[dag_id] = DagState(turn, snapshot, self.policy, self._slots, OpenRuns(self._slots, self.attempts))
+        self._touched[dag_id] = None
+        return self.dags[dag_id]
+
+    def drop(self, dag_id: str) -> None:
+        if dag := self.dags.pop(dag_id, None):
+            for active in list(dag.runs.active.values()):
+                dag.runs.forget(active.run)
+
+    def attempt_ended(self, turn: Turn, attempt_id: str, outcome: Outcome) -> None:
+        """A result is fenced by its attempt: one that was recorded before, or given up, changes nothing."""
+        if active := self.attempts.pop(attempt_id, None):
+            self._slots.release(attempt_id)
+            active.attempt_ended(turn, attempt_id, outcome, self.policy)
+            self._touched[active.run.dag_id] = None
+
+    def xcoms_pushed(self, turn: Turn, attempt_id: str, values: dict[str, str]) -> None:
+        active = self.attempts.get(attempt_id)
+        if active and active.live[attempt_id].state is TaskState.RUNNING:
+            turn.changes.write_xcoms(active.live[attempt_id].key, values)
+
+    def decide(self, turn: Turn) -> None:
+        while self._alarms and self._alarms[0][0] <= turn.now:
+            moment, dag_id = heapq.heappop(self._alarms)
+            if self._alarm_of.get(dag_id) == moment:
+                del self._alarm_of[dag_id]
+                self._touched[dag_id] = None
+        for _ in range(min(len(self._touched), _DAGS_PER_TURN)):
+            dag_id = next(iter(self._touched))
+            del self._touched[dag_id]
+            if dag := self.dags.get(dag_id):
+                self._set_alarm(dag_id, dag.advance(turn))
+        for active, instance in self._slots.startable():
+            attempt_id = self._new_attempt_id()
+            active.start(turn, instance, attempt_id)
+            self.attempts[attempt_id] = active
+            self._slots.hold(attempt_id, active, instance)
+
+    def next_alarm(self, now: datetime) -> datetime | None:
+        """When to call `decide` again if no event comes first."""
+        if self._touched:
+            return now
+        while self._alarms and self._alarm_of.get(self._alarms[0][1]) != self._alarms[0][0]:
+            heapq.heappop(self._alarms)
+        return self._alarms[0][0] if self._alarms else None
+
+    def _set_alarm(self, dag_id: str, moment: datetime | None) -> None:
+        if moment is None:
+            self._alarm_of.pop(dag_id, None)
+        elif self._alarm_of.get(dag_id) != moment:
+            self._alarm_of[dag_id] = moment
+            heapq.heappush(self._alarms, (moment, dag_id))
+            if len(self._alarms) > 2 * len(self._alarm_of) + 64:
+                self._alarms = sorted((when, name) for name, when in self._alarm_of.items())
+
+    def wait_of_run(self, turn: Turn, run: Run) -> Wait | None:
+        """Why an unfinished run starts no task at all."""
+        dag = self.dags[run.dag_id]
+        if run.state in FINISHED_RUN_STATES:
+            return None
+        return dag.hold_on(run.backfill_id) if run.run_id in dag.runs.active else dag.wait_to_begin(turn, run)
+
+    def wait_of_task(self, turn: Turn, run: Run, instance: TaskInstance) -> Wait | None:
+        """Why an unfinished task is not running."""
+        if instance.state in FINISHED_TASK_STATES or instance.state is TaskState.RUNNING:
+            return None
+        if wait := self.wait_of_run(turn, run):
+            return wait
+        active = self.dags[run.dag_id].runs.active.get(run.run_id)
+        return (active.wait_of(turn, instance) or self._slots.wait_of(active, instance)) if active else None

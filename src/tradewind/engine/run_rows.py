@@ -1,0 +1,67 @@
+"""Changes to a run that is not in progress in memory: making it, fitting it to its DAG, and clearing it."""
+
+from collections.abc import Collection, Iterable
+
+from tradewind.engine.graph import Graph
+from tradewind.engine.turn import Turn
+from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.states import FINISHED_RUN_STATES, FINISHED_TASK_STATES, RunState, TaskState
+
+
+def add_run(turn: Turn, run: Run, graph: Graph, scope: Collection[str] | None = None) -> list[TaskInstance]:
+    turn.changes.add_run(run)
+    return fit_to_graph(turn, run, graph, [], scope)
+
+
+def fit_to_graph(
+    turn: Turn, run: Run, graph: Graph, instances: list[TaskInstance], scope: Collection[str] | None
+) -> list[TaskInstance]:
+    """Give the run the tasks in `scope` that it lacks, and retire the unstarted ones that its DAG has lost."""
+    if run.dag_version != graph.version:
+        run.dag_version = graph.version
+        turn.changes.save_run(run)
+    for instance in instances:
+        if instance.task_id in graph.tasks:
+            if instance.state is TaskState.REMOVED:
+                instance.state = None
+                turn.changes.save_instance(instance)
+        elif instance.state not in FINISHED_TASK_STATES and instance.attempt_id is None:
+            instance.state = TaskState.REMOVED
+            turn.changes.save_instance(instance)
+    present = {instance.task_id for instance in instances}
+    added = [
+        TaskInstance(
+            dag_id=run.dag_id,
+            run_id=run.run_id,
+            task_id=task.task_id,
+            max_tries=task.retry.retries,
+            pool=task.pool,
+            pool_slots=task.pool_slots,
+        )
+        for task in graph.tasks_of(run)
+        if task.task_id not in present and (scope is None or task.task_id in scope)
+    ]
+    for instance in added:
+        turn.changes.add_instance(instance)
+    return instances + added
+
+
+def clear(turn: Turn, run: Run, graph: Graph, instances: Iterable[TaskInstance]) -> None:
+    """Have the tasks run again. One that is running restarts only once its attempt is known to be dead."""
+    for instance in instances:
+        task = graph.tasks.get(instance.task_id)
+        instance.max_tries = instance.try_number + (task.retry.retries if task else 0)
+        instance.state = TaskState.RESTARTING if instance.attempt_id else None
+        instance.not_before = instance.reason = instance.started_at = instance.ended_at = None
+        turn.changes.save_instance(instance)
+        # Else a task that is now skipped or blocked would still hand on its old values.
+        turn.changes.wipe_xcoms(instance.key)
+    reopen(turn, run)
+
+
+def reopen(turn: Turn, run: Run) -> None:
+    if run.state in FINISHED_RUN_STATES:
+        run.state = RunState.QUEUED
+        run.queued_at = turn.now
+        run.started_at = run.ended_at = None
+        turn.changes.save_run(run)

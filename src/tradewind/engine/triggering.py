@@ -1,0 +1,52 @@
+"""Runs that a person asks for."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from tradewind.engine.dag_state import DagState
+from tradewind.engine.turn import Turn
+from tradewind.model.errors import TradewindError
+from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.states import RunType
+
+_RUN_ID = re.compile(r"[\w.~:+-]{1,250}")
+_RESERVED_PREFIXES = tuple(f"{run_type}__" for run_type in RunType if run_type is not RunType.MANUAL)
+
+
+class RunExistsError(TradewindError):
+    def __init__(self, message: str, run: Run) -> None:
+        super().__init__(message)
+        self.run = run
+
+
+def trigger(
+    turn: Turn,
+    dag: DagState,
+    *,
+    requested_at: datetime,
+    logical_date: datetime | None = None,
+    run_id: str | None = None,
+    conf: dict[str, Any] | None = None,
+) -> tuple[Run, list[TaskInstance]]:
+    dag_id, timing = dag.record.dag_id, dag.ticks.timing
+    manual = timing.manual_run(logical_date, requested_at)
+    if run_id is None:
+        run_id = timing.run_id(RunType.MANUAL, manual.logical_date, manual.run_after)
+    elif not _RUN_ID.fullmatch(run_id):
+        raise TradewindError(f"The run id {run_id[:60]!r} is not valid. Use up to 250 letters, digits and _.~:+-")
+    elif run_id.startswith(_RESERVED_PREFIXES):
+        raise TradewindError(f"Ids that start like {run_id!r} are kept for Tradewind's own runs. Choose another.")
+    if taken := turn.history.run_with_id(dag_id, run_id):
+        raise RunExistsError(f"{dag_id} already has a run {run_id}. Choose another id or date, or clear it.", taken)
+    if manual.logical_date and (taken := turn.history.run_dated(dag_id, manual.logical_date)):
+        raise RunExistsError(
+            f"{dag_id} already has a run dated {manual.logical_date.isoformat()}: {taken.run_id}. "
+            "Choose another date, or clear that run.",
+            taken,
+        )
+    run, instances = dag.new_run(
+        turn, run_id, RunType.MANUAL, manual.logical_date, manual.interval, manual.run_after, conf
+    )
+    dag.runs.enqueue(run)
+    return run, instances

@@ -1,0 +1,28 @@
+"""All that the engine is told of the outside world while it decides."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from tradewind.model.changes import Changes, History
+from tradewind.model.states import Dialect
+
+
+class Turn(Struct, frozen=True):
+    """One transaction: its instant, the rows that it may read, and what has been decided in it."""
+
+    now: datetime
+    history: History
+    changes: Changes
+
+
+class Policy(Struct, frozen=True, kw_only=True):
+    """The installation's settings that bear on decisions."""
+
+    # 0 is no limit.
+    parallelism: int = 32
+    max_retry_delay_seconds: float = 86400
+    # What the installation, or else the DAG folder, shows. None where nothing tells.
+    ambient_dialect: Dialect | None = None
+    # For a command that leads because no scheduler does.
+    backfills_only: bool = False

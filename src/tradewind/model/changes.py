@@ -1,0 +1,121 @@
+"""What passes between the engine and the store: the rows that it reads, and the changes that it decides."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Protocol
+
+from msgspec import Struct
+
+from tradewind.model.backfills import Backfill
+from tradewind.model.dag_spec import DagSpec
+from tradewind.model.dags import DagRecord, PassedTick
+from tradewind.model.runs import Result, Run, TaskInstance, TaskKey
+from tradewind.model.states import RunState
+
+
+class StartAttempt(Struct, frozen=True):
+    attempt_id: str
+    run: Run
+    instance: TaskInstance
+    fileloc: str
+
+
+class EndedAttempt(Struct, frozen=True):
+    attempt_id: str
+    instance: TaskInstance
+    result: Result
+    reason: str | None
+    ended_at: datetime
+
+
+class Rows(Struct):
+    """Rows to write. Each is written as it stands when the rows are taken, however often it changed."""
+
+    dags: dict[str, DagRecord] = {}
+    backfills: dict[int, Backfill] = {}
+    new_runs: dict[tuple[str, str], Run] = {}
+    runs: dict[tuple[str, str], Run] = {}
+    new_instances: dict[TaskKey, TaskInstance] = {}
+    instances: dict[TaskKey, TaskInstance] = {}
+    ended_attempts: list[EndedAttempt] = []
+    new_attempts: list[StartAttempt] = []
+    passed_ticks: list[PassedTick] = []
+    # Wipes are written first.
+    xcom_wipes: set[TaskKey] = set()
+    xcoms: dict[TaskKey, dict[str, str]] = {}
+
+
+class Changes:
+    """The engine's answer: rows to commit, and what to do once they are committed."""
+
+    def __init__(self) -> None:
+        self.rows = Rows()
+        self.starts: list[StartAttempt] = []
+        self.stops: list[str] = []
+        # For the scheduler's log.
+        self.ended_attempts: list[EndedAttempt] = []
+        self.ended_runs: list[Run] = []
+        self.passed_ticks: list[PassedTick] = []
+
+    def take_rows(self) -> Rows:
+        rows, self.rows = self.rows, Rows()
+        return rows
+
+    def save_dag(self, record: DagRecord) -> None:
+        self.rows.dags[record.dag_id] = record
+
+    def save_backfill(self, backfill: Backfill) -> None:
+        self.rows.backfills[backfill.id] = backfill
+
+    def add_run(self, run: Run) -> None:
+        self.rows.new_runs[run.dag_id, run.run_id] = run
+
+    def save_run(self, run: Run) -> None:
+        if (run.dag_id, run.run_id) not in self.rows.new_runs:
+            self.rows.runs[run.dag_id, run.run_id] = run
+
+    def add_instance(self, instance: TaskInstance) -> None:
+        self.rows.new_instances[instance.key] = instance
+
+    def save_instance(self, instance: TaskInstance) -> None:
+        key = instance.key
+        if key not in self.rows.new_instances:
+            self.rows.instances[key] = instance
+
+    def pass_tick(self, tick: PassedTick) -> None:
+        self.rows.passed_ticks.append(tick)
+        self.passed_ticks.append(tick)
+
+    def start_attempt(self, start: StartAttempt) -> None:
+        self.rows.new_attempts.append(start)
+        self.starts.append(start)
+
+    def end_attempt(self, ended: EndedAttempt) -> None:
+        self.rows.ended_attempts.append(ended)
+        self.ended_attempts.append(ended)
+
+    def write_xcoms(self, key: TaskKey, values: dict[str, str]) -> None:
+        if values:
+            self.rows.xcoms.setdefault(key, {}).update(values)
+
+    def wipe_xcoms(self, key: TaskKey) -> None:
+        self.rows.xcoms.pop(key, None)
+        self.rows.xcom_wipes.add(key)
+
+
+class History(Protocol):
+    """The stored rows, as they stand with the changes so far. The engine holds only open work in memory."""
+
+    def spec(self, version: str) -> DagSpec: ...
+
+    def run_with_id(self, dag_id: str, run_id: str) -> Run | None: ...
+
+    def run_dated(self, dag_id: str, logical_date: datetime) -> Run | None: ...
+
+    def run_before(self, dag_id: str, logical_date: datetime, *, manual_too: bool) -> Run | None: ...
+
+    def latest_run_states(self, dag_id: str, count: int) -> list[RunState]: ...
+
+    def instances(self, dag_id: str, run_id: str, task_ids: Collection[str] | None = None) -> list[TaskInstance]: ...
+
+    def task_ran_before(self, dag_id: str, task_id: str, logical_date: datetime) -> bool: ...

@@ -1,0 +1,57 @@
+"""What the installation holds on a DAG, beyond what its file says."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from tradewind.model.backfills import Backfill
+from tradewind.model.dag_spec import DagSpec
+from tradewind.model.runs import Run
+from tradewind.model.states import Dialect
+from tradewind.model.timing import Interval, PlannedRun
+
+
+class DagRecord(Struct, kw_only=True):
+    dag_id: str
+    fileloc: str
+    version: str
+    # False once its file is broken or gone, or no longer makes it. Its history stays.
+    present: bool = True
+    paused: bool = True
+    file_dialect: Dialect | None = None
+    pinned_dialect: Dialect | None = None
+    # The schedule cursor: the interval of the last tick that was handled.
+    cursor: Interval | None = None
+    # The coming run is stored so that a tick is still made if it passes while no scheduler is alive.
+    next_run: PlannedRun | None = None
+    # Names the schedule that `next_run` came from.
+    next_run_basis: str | None = None
+
+
+class PassedTick(Struct, frozen=True):
+    """A tick that made no run, because another run had its logical date."""
+
+    dag_id: str
+    logical_date: datetime
+    interval_start: datetime
+    interval_end: datetime
+    taken_by: str
+
+
+class DagSnapshot(Struct):
+    """The rows from which the engine takes up a DAG."""
+
+    record: DagRecord
+    spec: DagSpec
+    # Unfinished runs, and finished ones that still have a live attempt.
+    open_runs: list[Run] = []
+    runs_with_live_attempts: set[str] = set()
+    open_backfills: list[Backfill] = []
+
+
+class Pool(Struct, frozen=True):
+    name: str
+    # -1 is no limit.
+    slots: int
+    description: str = ""
+    include_deferred: bool = False

@@ -1,0 +1,119 @@
+"""Which files of the DAG folder need parsing, and recording what they gave."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Collection
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tradewind.config.airflow_home import AirflowHome
+from tradewind.config.settings import Settings
+from tradewind.engine.dialects import GUESS, ambient_dialect
+from tradewind.model.dag_files import DagFile, ParsedFile
+from tradewind.scheduler.catalog import record_files
+from tradewind.scheduler.discovery import may_hold_dags, python_files
+from tradewind.scheduler.parents import Parents
+from tradewind.scheduler.parser import parse_file
+from tradewind.store.store import Store
+from tradewind.version import __version__
+from tradewind.worker.digests import digest_of, digest_of_file
+
+# Backs up the watch for outside data, which a C library can read unseen.
+_PARSE_AT_LEAST_EVERY = timedelta(minutes=10)
+# A parse that takes longer gives its place to the next file, so that files that hang hold up no other.
+SLOW_PARSE_SECONDS = 2
+
+
+class Survey(NamedTuple):
+    # New, or their source has changed.
+    changed: list[str]
+    # Their source has not, but what they make may have.
+    doubtful: list[str]
+    gone: list[str]
+
+
+def surroundings(settings: Settings) -> str:
+    """Names all that a file's DAGs depend on besides its source: the settings, Tradewind and the packages."""
+    # Installing or removing a package changes the time of its folder.
+    packages = [
+        (path, os.stat(path).st_mtime_ns) for path in sys.path if path.endswith("-packages") and os.path.isdir(path)
+    ]
+    return digest_of(repr((settings.given, __version__, packages)).encode(errors="backslashreplace"))
+
+
+class DagFolder:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self.settings = settings
+        self.surroundings = surroundings(settings)
+        self.airflow = AirflowHome(settings)
+        self.files: dict[str, DagFile] = {}
+        self._store = store
+        self._places = asyncio.Semaphore(settings.parsing_processes)
+
+    def survey(self, doubt_after: timedelta, only: Collection[str] | None = None) -> Survey:
+        """Compare the folder, or some of its files, with what is stored."""
+        with self._store.read() as transaction:
+            self.files = {file.path: file for file in transaction.dags.files()}
+            dialect = ambient_dialect(self.airflow.dialect, transaction.dags.dialects_shown_by_files())
+        digest, now = cache(digest_of_file), datetime.now(UTC)
+        survey, present = Survey([], [], []), set()
+        for path in python_files(self.settings.dags_folder, self.settings, dialect):
+            known = self.files.get(path)
+            if only is not None and path not in only:
+                present.add(path)
+            elif known and all(digest(source) == was for source, was in known.sources.items()):
+                present.add(path)
+                if self._is_doubtful(known, now - known.parsed_at, doubt_after):
+                    survey.doubtful.append(path)
+            elif self.may_hold_dags(path):
+                present.add(path)
+                survey.changed.append(path)
+        survey.gone.extend(self.files.keys() - present)
+        return survey
+
+    def _is_doubtful(self, known: DagFile, age: timedelta, doubt_after: timedelta) -> bool:
+        if known.surroundings != self.surroundings or not timedelta(0) <= age < _PARSE_AT_LEAST_EVERY:
+            return True
+        # A file that hangs would make every command wait for its timeout again.
+        if known.timed_out:
+            return bool(doubt_after) and age >= doubt_after
+        return (known.reads_outside_data or known.error is not None) and age >= doubt_after
+
+    def may_hold_dags(self, path: str) -> bool:
+        try:
+            return may_hold_dags(Path(path).read_bytes(), self.settings)
+        except OSError:
+            # Parsing it reports why it cannot be read.
+            return os.path.exists(path)
+
+    async def parse(self, path: str, parents: Parents) -> ParsedFile:
+        fallback = self.airflow.dialect or GUESS
+        async with self._places:
+            parsing = asyncio.create_task(parse_file(path, fallback, parents, self._store, self.settings))
+            try:
+                await asyncio.wait([parsing], timeout=SLOW_PARSE_SECONDS)
+            except asyncio.CancelledError:
+                parsing.cancel()
+                raise
+        parsed = await parsing
+        return ParsedFile(replace(parsed.file, surroundings=self.surroundings), parsed.dags)
+
+    def record(self, parsed: list[ParsedFile], gone: Collection[str] = ()) -> list[str]:
+        """Gives the files that were edited while they were parsed. They are not recorded."""
+        with self._store.write() as transaction:
+            # Checked under the lock, or a slow parse could overwrite another process's parse of a later edit.
+            digest = cache(digest_of_file)
+            outdated = [
+                each.file.path
+                for each in parsed
+                if any(digest(source) != was for source, was in each.file.sources.items())
+            ]
+            current = [each for each in parsed if each.file.path not in outdated]
+            record_files(transaction, current, gone, self.airflow)
+        self.files.update({each.file.path: each.file for each in current})
+        return outdated

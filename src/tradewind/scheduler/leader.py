@@ -1,0 +1,149 @@
+"""One step of the leader: feed the engine, commit what it decides, then act. It waits for nothing itself."""
+
+import logging
+from collections.abc import Callable, Collection
+from datetime import datetime
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from tradewind.config.airflow_home import AirflowHome
+from tradewind.config.settings import Settings
+from tradewind.engine.core import Engine
+from tradewind.engine.dialects import ambient_dialect
+from tradewind.engine.turn import Policy, Turn
+from tradewind.model.changes import Changes, StartAttempt
+from tradewind.model.runs import Outcome, TaskInstance
+from tradewind.store.journal import Journal
+from tradewind.store.store import Store
+from tradewind.store.transaction import Transaction
+
+log = logging.getLogger(__name__)
+
+
+def policy_from(settings: Settings, airflow: AirflowHome, *, backfills_only: bool = False) -> Policy:
+    return Policy(
+        parallelism=settings.parallelism,
+        max_retry_delay_seconds=settings.max_task_retry_delay,
+        ambient_dialect=airflow.dialect,
+        backfills_only=backfills_only,
+    )
+
+
+class Deposed(Exception):
+    """Another process has taken the lead."""
+
+
+class Executor(Protocol):
+    def offer(self, attempt_id: str) -> None:
+        """Before the commit: make the attempt claimable, so that a later leader can always revoke it."""
+
+    def start(self, start: StartAttempt) -> None: ...
+
+    def stop(self, attempt_id: str) -> None: ...
+
+    def forget(self, attempt_id: str) -> None:
+        """The attempt's end is committed."""
+
+    def adopt(self, live: dict[str, TaskInstance]) -> None:
+        """These are all the live attempts there are. Report each one's end."""
+
+
+class Leader:
+    def __init__(
+        self,
+        store: Store,
+        term: int,
+        executor: Executor,
+        policy: Policy,
+        default_pool_slots: int,
+        new_attempt_id: Callable[[], str],
+    ) -> None:
+        self.engine: Engine | None = None
+        self._store = store
+        self._term = term
+        self._executor = executor
+        self._new_attempt_id = new_attempt_id
+        self._revision = -1
+        # Kept until they are committed, so that an outage of the database loses none.
+        self._outcomes: dict[str, Outcome] = {}
+        self._pushes: dict[str, dict[str, str]] = {}
+        self.configure(policy, default_pool_slots)
+
+    def configure(self, policy: Policy, default_pool_slots: int) -> None:
+        self._policy, self._default_pool_slots = policy, default_pool_slots
+        self.engine = None
+
+    def attempt_ended(self, attempt_id: str, outcome: Outcome) -> None:
+        self._outcomes[attempt_id] = outcome
+
+    def xcoms_pushed(self, attempt_id: str, values: dict[str, str]) -> None:
+        self._pushes.setdefault(attempt_id, {}).update(values)
+
+    def has_news(self) -> bool:
+        """Whether anyone else has written something that a step should take up."""
+        with self._store.read() as transaction:
+            return transaction.head.term_and_revision() != (self._term, self._revision)
+
+    def step(self, clock: Callable[[], datetime]) -> datetime | None:
+        """Gives the instant at which the next step is due if no event comes first."""
+        engine, self.engine = self.engine, None
+        # If anything fails from here on the engine stays dropped, and the next step starts as a new leader would.
+        with self._store.write() as transaction:
+            term, revision = transaction.head.term_and_revision()
+            if term != self._term:
+                raise Deposed
+            # Read once the lock is held, which can take long.
+            now = clock()
+            journal = Journal(transaction, now)
+            turn = Turn(now, journal, journal.changes)
+            if engine is None or revision != self._revision:
+                engine = self._catch_up(engine, transaction, turn)
+            for attempt_id, values in self._pushes.items():
+                engine.xcoms_pushed(turn, attempt_id, values)
+            for attempt_id, outcome in self._outcomes.items():
+                engine.attempt_ended(turn, attempt_id, outcome)
+            engine.decide(turn)
+            journal.flush()
+            for start in turn.changes.starts:
+                self._executor.offer(start.attempt_id)
+        self.engine, self._revision = engine, revision
+        recorded, self._outcomes, self._pushes = self._outcomes, {}, {}
+        self._act(turn.changes, recorded)
+        return engine.next_alarm(now)
+
+    def _catch_up(self, engine: Engine | None, transaction: Transaction, turn: Turn) -> Engine:
+        ambient = ambient_dialect(self._policy.ambient_dialect, transaction.dags.dialects_shown_by_files())
+        if engine and engine.policy.ambient_dialect == ambient:
+            for snapshot in transaction.snapshots(transaction.head.dags_announced_after(self._revision)):
+                engine.load(turn, snapshot)
+        else:
+            engine = Engine(replace(self._policy, ambient_dialect=ambient), self._new_attempt_id)
+            for snapshot in transaction.snapshots():
+                engine.load(turn, snapshot)
+            self._executor.adopt({key: active.live[key] for key, active in engine.attempts.items()})
+        engine.set_pools(transaction.pools.all(self._default_pool_slots))
+        return engine
+
+    def _act(self, changes: Changes, recorded: Collection[str]) -> None:
+        for start in changes.starts:
+            self._executor.start(start)
+        for attempt_id in changes.stops:
+            self._executor.stop(attempt_id)
+        for attempt_id in recorded:
+            self._executor.forget(attempt_id)
+        if log.isEnabledFor(logging.INFO):
+            _log_changes(changes)
+
+
+def _log_changes(changes: Changes) -> None:
+    for ended in changes.ended_attempts:
+        dag_id, run_id, task_id, _ = ended.instance.key
+        reason = f" ({ended.reason})" if ended.reason else ""
+        log.info("%s %s task %s: %s%s", dag_id, run_id, task_id, ended.result.replace("_", " "), reason)
+    for run in changes.ended_runs:
+        log.info("%s %s run: %s", run.dag_id, run.run_id, run.state)
+    for tick in changes.passed_ticks:
+        log.info(
+            "%s makes no run dated %s: %s has that date", tick.dag_id, tick.logical_date.isoformat(), tick.taken_by
+        )

@@ -1,0 +1,163 @@
+"""Runs attempts on this machine, and sees each to its end, including those that an earlier leader started."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+import psutil
+
+from tradewind.config.settings import Settings
+from tradewind.model.changes import StartAttempt
+from tradewind.model.runs import Outcome, Result, TaskInstance
+from tradewind.scheduler.parents import Child
+from tradewind.worker import logs
+from tradewind.worker.alarms import GRACE_SECONDS
+from tradewind.worker.attempt_files import AttemptFiles, ClaimStatus
+from tradewind.worker.family import POLL_SECONDS, Family, describe_exit
+from tradewind.worker.messages import TaskJob
+
+_CHECK_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class _Watch:
+    def __init__(self, attempt_id: str, instance: TaskInstance, child: Child | None) -> None:
+        self.attempt_id = attempt_id
+        self.key, self.try_number = instance.key, instance.try_number
+        self.started_at = instance.started_at or datetime.now(UTC)
+        self.child = child
+        self.timer: asyncio.TimerHandle | None = None
+        # Why the attempt is being ended from outside, if it is.
+        self.stop_reason: str | None = None
+        self.family: Family | None = None
+
+    @property
+    def awaits_exit_code(self) -> bool:
+        return self.child is not None and not self.child.exit_code.done()
+
+
+class LocalExecutor:
+    def __init__(
+        self,
+        settings: Settings,
+        launch: Callable[[TaskJob], Child],
+        report: Callable[[str, Outcome], None],
+    ) -> None:
+        self.settings = settings
+        self._files = AttemptFiles(settings.home.attempts)
+        self._launch = launch
+        self._report = report
+        self._watches: dict[str, _Watch] = {}
+
+    def offer(self, attempt_id: str) -> None:
+        self._files.offer(attempt_id)
+
+    def start(self, start: StartAttempt) -> None:
+        watch = self._watches[start.attempt_id] = _Watch(start.attempt_id, start.instance, None)
+        try:
+            watch.child = self._launch(TaskJob(start.attempt_id, start.run, start.instance, start.fileloc))
+        except OSError as error:
+            log.error("Could not start a process for %s: %s. Will try again.", start.instance.task_id, error)
+        else:
+            watch.child.exit_code.add_done_callback(lambda _: self._on_exit(watch))
+        self._check_in(watch, _CHECK_SECONDS)
+
+    def stop(self, attempt_id: str) -> None:
+        if (watch := self._watches.get(attempt_id)) and not watch.stop_reason:
+            watch.stop_reason = "The task was stopped, because it was cleared or its run was ended."
+            self._check(watch)
+
+    def forget(self, attempt_id: str) -> None:
+        self._files.remove(attempt_id)
+
+    def adopt(self, live: dict[str, TaskInstance]) -> None:
+        self._files.remove_all_but(live)
+        for attempt_id, instance in live.items():
+            if attempt_id not in self._watches:
+                self._watches[attempt_id] = watch = _Watch(attempt_id, instance, None)
+                self._check_in(watch, 0)
+
+    def outcome_received(self, attempt_id: str, outcome: Outcome) -> None:
+        # One that is being stopped is reported only once all its processes are gone.
+        if (watch := self._watches.get(attempt_id)) and not watch.stop_reason:
+            self._finish(watch, outcome)
+
+    def close(self) -> None:
+        for watch in self._watches.values():
+            if watch.timer:
+                watch.timer.cancel()
+        self._watches.clear()
+
+    def _on_exit(self, watch: _Watch) -> None:
+        # An unclaimed one waits for its timer, so that workers that cannot start are not retried in a spin.
+        if watch.attempt_id in self._watches and self._files.is_claimed(watch.attempt_id):
+            self._check(watch)
+
+    def _check_in(self, watch: _Watch, seconds: float) -> None:
+        if watch.timer:
+            watch.timer.cancel()
+        watch.timer = asyncio.get_running_loop().call_later(seconds, self._check, watch)
+
+    def _check(self, watch: _Watch) -> None:
+        # First, so that the watch goes on even if this look at it fails.
+        self._check_in(watch, _CHECK_SECONDS)
+        status = self._files.status(watch.attempt_id)
+        # Read after the lock was tried: a process saves its outcome before it lets go.
+        outcome = self._files.outcome(watch.attempt_id)
+        if outcome and not watch.stop_reason:
+            self._finish(watch, outcome)
+        elif status is None:
+            if (watch.stop_reason or not watch.awaits_exit_code) and self._files.revoke(watch.attempt_id):
+                self._finish_unclaimed(watch)
+        elif status.is_alive or watch.awaits_exit_code:
+            if not watch.stop_reason and time.time() > status.deadline + GRACE_SECONDS:
+                watch.stop_reason = "The task did not end at its timeout, and was stopped from outside."
+            if watch.stop_reason:
+                self._press(watch, status)
+        elif not self._press(watch, status):
+            exit_code = watch.child.exit_code.result() if watch.child else None
+            reason = watch.stop_reason or f"The task's process {describe_exit(exit_code)}."
+            if outcome:
+                self._finish(watch, outcome)
+            else:
+                self._fail(watch, reason)
+
+    def _press(self, watch: _Watch, status: ClaimStatus) -> bool:
+        if watch.family is None:
+            # Once the claimant is dead its process id can be given out again, and after a boot it has been.
+            is_ours = status.is_alive or not (_began_before_boot(watch) or _is_running(status.pid))
+            pid = status.pid if is_ours and status.pid else None
+            watch.family = Family(watch.attempt_id, pid, self.settings.killed_task_cleanup_time)
+        self._check_in(watch, 4 * POLL_SECONDS)
+        return watch.family.press()
+
+    def _finish_unclaimed(self, watch: _Watch) -> None:
+        if _began_before_boot(watch):
+            # A claim is not synced to disk, so after a power cut its absence proves nothing.
+            self._fail(watch, "The machine restarted while the task was starting or running.")
+        else:
+            self._finish(watch, Outcome(result=Result.NEVER_STARTED))
+
+    def _fail(self, watch: _Watch, reason: str) -> None:
+        logs.append_error(logs.log_path(self.settings.home.logs, watch.key, watch.try_number), reason)
+        self._finish(watch, Outcome(result=Result.FAILED, reason=reason))
+
+    def _finish(self, watch: _Watch, outcome: Outcome) -> None:
+        if watch.timer:
+            watch.timer.cancel()
+        del self._watches[watch.attempt_id]
+        self._report(watch.attempt_id, outcome)
+
+
+def _began_before_boot(watch: _Watch) -> bool:
+    return watch.started_at.timestamp() < psutil.boot_time()
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

@@ -1,0 +1,188 @@
+"""The event loop. It stands by until it may lead, and then sleeps between events."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import time
+import uuid
+from datetime import UTC, datetime
+
+from tradewind.config.settings import Settings
+from tradewind.engine.turn import Policy
+from tradewind.model.errors import ConfigError
+from tradewind.model.runs import Outcome
+from tradewind.scheduler.conversation import converse, give_job
+from tradewind.scheduler.dag_folder import DagFolder, surroundings
+from tradewind.scheduler.folder_watch import FolderWatch
+from tradewind.scheduler.leader import Deposed, Leader, policy_from
+from tradewind.scheduler.leadership import RENEW_SECONDS, Leadership, tell_leader
+from tradewind.scheduler.local_executor import LocalExecutor
+from tradewind.scheduler.parents import Child, Parents
+from tradewind.store.database import StoreError
+from tradewind.store.store import Store
+from tradewind.worker.messages import MAX_LINE_BYTES, AttemptEnded, StepDown, TaskJob, ToLeader, Wake, XComsPushed
+
+# Backs up wake-ups, and bounds how late a timer is after the clock jumps or the machine sleeps.
+_POLL_SECONDS = 1.0
+_STANDBY_SECONDS = 0.25
+
+log = logging.getLogger(__name__)
+
+
+async def schedule(settings: Settings, store: Store, *, backfills_only: bool = False) -> None:
+    """Run until cancelled. Attempts that are running then are left to finish."""
+    leadership = Leadership(store, settings.home, is_scheduler=not backfills_only)
+    announced = None
+    while True:
+        try:
+            rival = leadership.try_to_lead()
+            if rival is None:
+                try:
+                    await _Term(settings, store, leadership, backfills_only).run()
+                finally:
+                    with contextlib.suppress(StoreError):
+                        leadership.resign()
+                # Whoever wanted the lead gets the first chance at it.
+                await asyncio.sleep(4 * _STANDBY_SECONDS)
+            elif not backfills_only and not rival.is_scheduler:
+                tell_leader(settings.home, StepDown())
+            elif not backfills_only and rival.term != announced:
+                announced = rival.term
+                log.info("Standing by: a scheduler on %s leads", rival.host)
+        except StoreError as error:
+            log.error("%s", error)
+            await asyncio.sleep(_POLL_SECONDS)
+        await asyncio.sleep(_STANDBY_SECONDS)
+
+
+class _Term:
+    """One spell as the leader."""
+
+    def __init__(self, settings: Settings, store: Store, leadership: Leadership, backfills_only: bool) -> None:
+        self._settings = settings
+        self._store = store
+        self._leadership = leadership
+        self._backfills_only = backfills_only
+        self._due = asyncio.Event()
+        self._steps_down = False
+        self._next_step: datetime | None = None
+        self._complaint: str | None = None
+        self._talks: set[asyncio.Task[None]] = set()
+        self._parents = Parents(settings)
+        self._watch = FolderWatch(DagFolder(settings, store), self._parents, self._due.set)
+        self._executor = LocalExecutor(settings, self._launch, self._attempt_ended)
+        self._leader = Leader(
+            store,
+            leadership.term,
+            self._executor,
+            self._policy(),
+            settings.default_pool_slots,
+            lambda: uuid.uuid4().hex,
+        )
+
+    def _policy(self) -> Policy:
+        return policy_from(self._settings, self._watch.folder.airflow, backfills_only=self._backfills_only)
+
+    async def run(self) -> None:
+        log.info("Scheduling the DAGs in %s", self._settings.dags_folder)
+        self._parents.warm_up()
+        server = await asyncio.start_unix_server(self._accept, self._settings.home.socket_path(), limit=MAX_LINE_BYTES)
+        duties = [asyncio.create_task(duty) for duty in (self._step_when_due(), self._keep_house(), self._watch.run())]
+        try:
+            done, _ = await asyncio.wait(duties, return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        except Deposed:
+            log.warning("Another scheduler has taken the lead")
+        finally:
+            server.close()
+            self._executor.close()
+            tasks = [*duties, *self._talks]
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            self._parents.close()
+
+    async def _step_when_due(self) -> None:
+        await self._watch.is_current.wait()
+        loop = asyncio.get_running_loop()
+        while not self._steps_down:
+            # Before the step, so that an event that lands during it wakes us again.
+            self._due.clear()
+            try:
+                self._next_step = self._leader.step(lambda: datetime.now(UTC))
+                self._complaint = None
+            except (StoreError, OSError) as error:
+                self._complain(error)
+                await asyncio.sleep(_POLL_SECONDS)
+                continue
+            seconds = (self._next_step - datetime.now(UTC)).total_seconds() if self._next_step else None
+            timer = None if seconds is None else loop.call_later(seconds, self._due.set)
+            await self._due.wait()
+            if timer:
+                timer.cancel()
+
+    async def _keep_house(self) -> None:
+        renewed_at = time.monotonic()
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            try:
+                if self._leader.has_news() or (self._next_step and self._next_step <= datetime.now(UTC)):
+                    self._due.set()
+                if time.monotonic() - renewed_at >= RENEW_SECONDS:
+                    self._leadership.renew()
+                    renewed_at = time.monotonic()
+                    self._follow_settings()
+            except StoreError as error:
+                self._complain(error)
+
+    def _follow_settings(self) -> None:
+        try:
+            settings = Settings(os.environ)
+            if surroundings(settings) == self._watch.folder.surroundings:
+                return
+            folder = DagFolder(settings, self._store)
+        except ConfigError as error:
+            self._complain(error)
+            return
+        log.info("The settings or the installed packages have changed")
+        self._settings = self._executor.settings = settings
+        self._parents.replace_all(settings)
+        folder.files, self._watch.folder = self._watch.folder.files, folder
+        self._watch.stirred.set()
+        self._leader.configure(self._policy(), settings.default_pool_slots)
+        self._due.set()
+
+    def _complain(self, error: Exception) -> None:
+        if str(error) != self._complaint:
+            self._complaint = str(error)
+            log.error("%s (will keep trying)", error)
+
+    def _launch(self, job: TaskJob) -> Child:
+        file = self._watch.folder.files.get(job.fileloc)
+        child = self._parents.take(file.libraries if file else ())
+        self._keep(asyncio.create_task(give_job(child.socket, job, self._store, self._listen)))
+        return child
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._keep(asyncio.create_task(converse(reader, writer, self._store, self._listen)))
+
+    def _keep(self, talk: asyncio.Task[None]) -> None:
+        self._talks.add(talk)
+        talk.add_done_callback(self._talks.discard)
+
+    def _listen(self, message: ToLeader) -> None:
+        match message:
+            case AttemptEnded():
+                self._executor.outcome_received(message.attempt_id, message.outcome)
+            case XComsPushed():
+                self._leader.xcoms_pushed(message.attempt_id, message.values)
+            case StepDown():
+                self._steps_down = self._backfills_only
+            case Wake():
+                self._follow_settings()
+        self._due.set()
+
+    def _attempt_ended(self, attempt_id: str, outcome: Outcome) -> None:
+        self._leader.attempt_ended(attempt_id, outcome)
+        self._due.set()

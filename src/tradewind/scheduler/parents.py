@@ -1,0 +1,172 @@
+"""The leader's handles on warm parents and on the children that they fork."""
+
+import asyncio
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections import deque
+from collections.abc import Collection
+
+import msgspec
+
+from tradewind.config.settings import Settings
+from tradewind.scheduler.worker_environment import worker_environment
+from tradewind.worker.messages import LENGTH_BYTES, Forked, parent_report_decoder
+
+# A parent that was used more recently is not given up for another set of libraries, so that they never thrash.
+_IDLE_SECONDS = 60
+_REQUEST_SECONDS = 30
+
+
+class Child:
+    def __init__(self) -> None:
+        self.socket, self.far_end = socket.socketpair()
+        self.pid: int | None = None
+        # None where its parent died first. The child itself may then still be alive.
+        self.exit_code: asyncio.Future[int | None] = asyncio.get_running_loop().create_future()
+
+
+class _Parent:
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.last_used = time.monotonic()
+        self.is_alive = True
+        self._is_retired = False
+        self._held: set[str] = set()
+        self._unborn: deque[Child] = deque()
+        self._children: dict[int, Child] = {}
+        self._spare: Child | None = None
+        self._unread = b""
+        self._requests, far_end = socket.socketpair()
+        self._requests.settimeout(_REQUEST_SECONDS)
+        self._reports, reports_end = os.pipe()
+        descriptors = (far_end.fileno(), reports_end)
+        try:
+            # -P keeps the working folder, where a user's file could shadow a library, off the import path.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "tradewind.worker.parent", *map(str, descriptors)],
+                stdin=subprocess.DEVNULL,
+                env=environment,
+                pass_fds=descriptors,
+                start_new_session=True,
+            )
+        finally:
+            far_end.close()
+            os.close(reports_end)
+        asyncio.get_running_loop().add_reader(self._reports, self._read_reports)
+
+    def take(self, libraries: Collection[str]) -> Child:
+        """A child that can be sent its job at once, even if it has not been forked yet."""
+        self.last_used = time.monotonic()
+        spare, self._spare = self._spare, None
+        if spare and (spare.exit_code.done() or not self._held.issuperset(libraries)):
+            spare.socket.close()
+            spare = None
+        child = spare or self._request(libraries)
+        self.fork_ahead()
+        return child
+
+    def fork_ahead(self) -> None:
+        self._spare = self._spare or self._request(())
+
+    def _request(self, libraries: Collection[str]) -> Child:
+        child = Child()
+        self._unborn.append(child)
+        payload = msgspec.json.encode([name for name in libraries if name not in self._held])
+        self._held.update(libraries)
+        try:
+            socket.send_fds(self._requests, [len(payload).to_bytes(LENGTH_BYTES) + payload], [child.far_end.fileno()])
+        except OSError:
+            self.close()
+        return child
+
+    def _read_reports(self) -> None:
+        received = os.read(self._reports, 1 << 16)
+        *lines, self._unread = (self._unread + received).split(b"\n")
+        for report in map(parent_report_decoder.decode, lines):
+            if isinstance(report, Forked):
+                child = self._children[report.pid] = self._unborn.popleft()
+                child.pid = report.pid
+                # Not sooner: macOS can lose a descriptor that is closed while it is in flight.
+                child.far_end.close()
+            elif report.pid in self._children:
+                self._children.pop(report.pid).exit_code.set_result(report.exit_code)
+        if not received or (self._is_retired and not self._children and not self._unborn):
+            self.close()
+
+    def retire(self) -> None:
+        """Fork no more, and exit once the children have."""
+        self._is_retired = True
+        if self._spare:
+            self._spare.socket.close()
+        if not self._children and not self._unborn:
+            self.close()
+
+    def close(self) -> None:
+        if self.is_alive:
+            self.is_alive = False
+            asyncio.get_running_loop().remove_reader(self._reports)
+            os.close(self._reports)
+            self._requests.close()
+            self._process.kill()
+            self._process.wait()
+        if self._spare:
+            self._spare.socket.close()
+        for child in (*self._unborn, *self._children.values()):
+            child.far_end.close()
+            with contextlib.suppress(asyncio.InvalidStateError):
+                child.exit_code.set_result(None)
+
+
+class Parents:
+    """One parent for each set of installed libraries. The standard library's modules are added to any."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._current: dict[frozenset[str], _Parent] = {}
+        self._retired: list[_Parent] = []
+
+    def warm_up(self) -> None:
+        self._parent(frozenset()).fork_ahead()
+
+    def take(self, libraries: Collection[str] = ()) -> Child:
+        wanted = frozenset(name.partition(".")[0] for name in libraries) - sys.stdlib_module_names
+        if wanted not in self._current and not self._make_room():
+            fitting = (held for held in self._current if held <= wanted)
+            wanted = max(fitting, key=len, default=frozenset())
+        allowed = wanted | sys.stdlib_module_names if wanted else sys.stdlib_module_names
+        return self._parent(wanted).take([name for name in libraries if name.partition(".")[0] in allowed])
+
+    def _parent(self, held: frozenset[str]) -> _Parent:
+        if held not in self._current or not self._current[held].is_alive:
+            self._current[held] = _Parent(worker_environment(self._settings))
+        return self._current[held]
+
+    def _make_room(self) -> bool:
+        with_libraries = [held for held in self._current if held]
+        # One place is always the plain parent's.
+        if len(with_libraries) + 1 < self._settings.max_warm_parents:
+            return True
+        idlest = min(with_libraries, key=lambda held: self._current[held].last_used, default=None)
+        if idlest is None or time.monotonic() - self._current[idlest].last_used < _IDLE_SECONDS:
+            return False
+        self._retire(idlest)
+        return True
+
+    def _retire(self, held: frozenset[str]) -> None:
+        parent = self._current.pop(held)
+        parent.retire()
+        self._retired = [each for each in (*self._retired, parent) if each.is_alive]
+
+    def replace_all(self, settings: Settings) -> None:
+        """For when the settings or the installed packages have changed."""
+        self._settings = settings
+        for held in list(self._current):
+            self._retire(held)
+
+    def close(self) -> None:
+        """Children that have a job are left to finish it."""
+        for parent in (*self._current.values(), *self._retired):
+            parent.close()

@@ -1,0 +1,78 @@
+"""Has a worker parse a DAG file, and makes an import error of whatever else becomes of that worker."""
+
+import asyncio
+import contextlib
+import os
+import re
+import signal
+import tempfile
+from datetime import UTC, datetime
+from typing import Any
+
+from tradewind.config.settings import Settings
+from tradewind.model.dag_files import DagFile, ParsedFile
+from tradewind.model.states import Dialect
+from tradewind.scheduler.conversation import give_job
+from tradewind.scheduler.parents import Child, Parents
+from tradewind.store.store import Store
+from tradewind.worker.alarms import GRACE_SECONDS
+from tradewind.worker.digests import digest_of_file
+from tradewind.worker.family import describe_exit
+from tradewind.worker.messages import Parsed, ParseJob, ToLeader
+
+_DUMPED_FRAME = re.compile(r'^ +File "(.+)", line (\d+) in (.+)$', re.MULTILINE)
+# After the worker has exited, how long its last message may take to be read.
+_DRAIN_SECONDS = 1
+
+
+async def parse_file(path: str, fallback: Dialect, parents: Parents, store: Store, settings: Settings) -> ParsedFile:
+    digest = digest_of_file(path)
+    parsed: asyncio.Future[ParsedFile] = asyncio.get_running_loop().create_future()
+
+    def listen(message: ToLeader) -> None:
+        if isinstance(message, Parsed) and not parsed.done():
+            parsed.set_result(message.result)
+
+    with tempfile.NamedTemporaryFile("r", dir=settings.home.run, suffix=".stack", errors="replace") as stack_file:
+        child = parents.take()
+        talk = asyncio.create_task(give_job(child.socket, ParseJob(path, fallback, stack_file.name), store, listen))
+        limit = settings.dagbag_import_timeout + 3 * GRACE_SECONDS if settings.dagbag_import_timeout else None
+        try:
+            await _first_of(parsed, child.exit_code, seconds=limit)
+            if not parsed.done() and child.exit_code.done():
+                # With no exit code it is the parent that died, and the child goes on.
+                patience = limit if child.exit_code.result() is None else _DRAIN_SECONDS
+                await _first_of(parsed, talk, seconds=patience)
+        finally:
+            talk.cancel()
+            _kill_group(child)
+        return parsed.result() if parsed.done() else _lost(path, digest, child, stack_file.read(), settings)
+
+
+async def _first_of(*futures: asyncio.Future[Any], seconds: float | None) -> None:
+    await asyncio.wait(futures, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+
+
+def _kill_group(child: Child) -> None:
+    """Nothing that a file starts while it is parsed may stay, or each parse would add one more."""
+    if child.pid:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+
+
+def _lost(path: str, digest: str, child: Child, dump: str, settings: Settings) -> ParsedFile:
+    timed_out = dump.startswith("Timeout") or not child.exit_code.done()
+    if timed_out:
+        cause = (
+            f"The file was still running after {settings.dagbag_import_timeout:g} s, and had to be killed. "
+            "Move slow work into a task, or raise [core] dagbag_import_timeout."
+        )
+    else:
+        cause = f"The process that loaded the file {describe_exit(child.exit_code.result())}."
+    frames = [
+        f'  File "{path}", line {line}, in {name}' for file, line, name in _DUMPED_FRAME.findall(dump) if file == path
+    ]
+    error = "\n".join([*(reversed(frames) if frames else [f'  File "{path}"']), cause])
+    return ParsedFile(
+        DagFile(path=path, sources={path: digest}, error=error, timed_out=timed_out, parsed_at=datetime.now(UTC))
+    )

@@ -1,0 +1,118 @@
+"""What a backfill would do, worked out before anything is written."""
+
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tradewind.engine.backfill_walk import Reuse, judge_reuse, planned_runs, tasks_to_clear
+from tradewind.model.backfills import BackfillOrder
+from tradewind.model.calls import FindRuns
+from tradewind.model.errors import NotFoundError, ScheduleError, TradewindError, did_you_mean
+from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.timing import PlannedRun
+from tradewind.services.installation import Installation
+from tradewind.services.lookup import KnownDag, compile_pattern, say_if_guessed
+from tradewind.services.pools import find_pool
+
+MAX_RUNS = 100_000
+_EFFECTS = {Reuse.HAS_WORK: "run again", Reuse.ALREADY_DONE: "keep", Reuse.ALREADY_FAILED: "keep (failed)"}
+
+
+class Plan(NamedTuple):
+    dag: KnownDag
+    order: BackfillOrder
+    dates: list[PlannedRun]
+    made_at: datetime
+
+
+class DatePreview(NamedTuple):
+    planned: PlannedRun
+    existing: Run | None
+    effect: str
+    to_clear: list[TaskInstance]
+
+
+def tasks_matching(dag: KnownDag, regex: str, *, with_upstream: bool) -> tuple[str, ...]:
+    graph, pattern = dag.graph(), compile_pattern(regex)
+    matched = {task_id for task_id in graph.tasks if pattern.search(task_id)}
+    if not matched:
+        hint = did_you_mean(regex, graph.tasks) or f" See `tradewind tasks list {dag.dag_id}`."
+        raise NotFoundError(f"No task of {dag.dag_id} matches {regex!r}.{hint}")
+    return tuple(sorted(graph.with_upstream(matched) if with_upstream else matched))
+
+
+def plan(installation: Installation, dag: KnownDag, order: BackfillOrder) -> Plan:
+    """Refuses an order that would do nothing or could never finish."""
+    say_if_guessed(installation, dag)
+    now = datetime.now(UTC)
+    order = replace(order, fileloc=dag.record.fileloc if dag.is_outside else None)
+    if order.start > order.end:
+        raise ScheduleError(
+            f"The range starts at {order.start.isoformat()}, after its end at {order.end.isoformat()}. Swap the dates."
+        )
+    dates = list(islice(planned_runs(replace(order, backwards=False), dag.timing, now), MAX_RUNS + 1))
+    if len(dates) > MAX_RUNS:
+        raise ScheduleError(f"That is more than {MAX_RUNS:,} runs of {dag.dag_id}. Backfill a shorter range at a time.")
+    if not dates:
+        raise ScheduleError(_why_no_dates(dag, order, now))
+    if not order.is_test and dates[-1].logical_date > now:
+        ahead = next(planned for planned in dates if planned.logical_date > now)
+        raise ScheduleError(
+            f"The run dated {ahead.logical_date.isoformat()} is in the future, and the scheduler would not make it "
+            "again when it is due. End the range earlier."
+        )
+    _check_tasks(installation, dag, order)
+    return Plan(dag, order, dates[::-1] if order.backwards else dates, now)
+
+
+def _why_no_dates(dag: KnownDag, order: BackfillOrder, now: datetime) -> str:
+    timing = dag.timing
+    if not timing.is_periodic:
+        return f"{dag.dag_id} has no periods to backfill: its schedule is {timing.summary}. Use `dags trigger`."
+    message = (
+        f"{dag.dag_id} ({timing.summary}) has no run dated from {order.start.isoformat()} to {order.end.isoformat()}."
+    )
+    later = next(timing.backfill_runs(order.start, max(now, order.start) + timedelta(days=1), now), None)
+    return (
+        f"{message} The next is dated {later.logical_date.isoformat()}." if later else f"{message} Try earlier dates."
+    )
+
+
+def _check_tasks(installation: Installation, dag: KnownDag, order: BackfillOrder) -> None:
+    chosen = None if order.task_ids is None else set(order.task_ids)
+    tasks = [task for task in dag.spec.tasks if chosen is None or task.task_id in chosen]
+    if order.backwards and (needs_past := next((task for task in tasks if task.depends_on_past), None)):
+        raise TradewindError(f"{needs_past.task_id} has depends_on_past, so {dag.dag_id} cannot be run backwards.")
+    if not (order.max_active_runs or dag.spec.max_active_runs) or not dag.spec.max_active_tasks:
+        raise TradewindError(f"{dag.dag_id} has max_active_runs or max_active_tasks at 0, so nothing could start.")
+    marked = set(order.marked_task_ids)
+    needs = {
+        (order.pool or task.pool, task.pool_slots) for task in tasks if not task.is_empty and task.task_id not in marked
+    }
+    for name, slots in needs | ({(order.pool, 0)} if order.pool else set()):
+        size = find_pool(installation, name).slots
+        if 0 <= size < slots:
+            raise TradewindError(f"A task needs {slots} slots of {name}, which has {size}. Use `tradewind pools set`.")
+
+
+def preview(installation: Installation, plan: Plan) -> list[DatePreview]:
+    previews, graph = [], plan.dag.graph()
+    with installation.store.read() as transaction:
+        existing = runs_by_date(installation, plan)
+        for planned in plan.dates:
+            if run := existing.get(planned.logical_date):
+                instances = transaction.runs.instances(run.dag_id, run.run_id)
+                effect = _EFFECTS[judge_reuse(plan.order, run, graph, instances)]
+                previews.append(DatePreview(planned, run, effect, tasks_to_clear(plan.order, run, instances)))
+            else:
+                previews.append(DatePreview(planned, None, "create", []))
+    return previews
+
+
+def runs_by_date(installation: Installation, plan: Plan) -> dict[datetime, Run]:
+    dates = {planned.logical_date for planned in plan.dates}
+    with installation.store.read() as transaction:
+        runs = transaction.runs.find(FindRuns(plan.dag.dag_id, earliest=min(dates), latest=max(dates)))
+    return {run.logical_date: run for run in reversed(runs) if run.logical_date and run.logical_date in dates}

@@ -1,0 +1,194 @@
+"""Starting, following and ending backfills."""
+
+import asyncio
+import signal
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tradewind.engine.dialects import GUESS
+from tradewind.model.backfills import OPEN_BACKFILL_STATES, Backfill, BackfillState
+from tradewind.model.errors import NotFoundError, TradewindError
+from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.states import FAILED_TASK_STATES, RunState, TaskState
+from tradewind.model.waits import Reason
+from tradewind.scheduler.loop import schedule
+from tradewind.services.backfill_plans import Plan, runs_by_date
+from tradewind.services.installation import Installation
+
+_PROGRESS_SECONDS = 0.05
+_EXPLAIN_SECONDS = 2
+# Waits that are the ordinary course of a run.
+_UNREMARKABLE = (Reason.UPSTREAM, Reason.PARALLELISM, Reason.MAX_ACTIVE_TASKS, Reason.MAX_ACTIVE_PER_TASK)
+
+
+class Failure(NamedTuple):
+    run: Run
+    instance: TaskInstance
+
+
+def list_open(installation: Installation) -> list[Backfill]:
+    with installation.store.read() as transaction:
+        return transaction.backfills.open()
+
+
+def unfinished_twin(installation: Installation, plan: Plan) -> Backfill | None:
+    """The backfill that the same command began and did not finish."""
+    same = (each for each in list_open(installation) if (each.dag_id, each.order) == (plan.dag.dag_id, plan.order))
+    return next(same, None)
+
+
+def begin(installation: Installation, plan: Plan, *, alone: bool = False) -> Backfill:
+    """Store the backfill, or resume its twin. With `alone`, another active backfill of the DAG is an error."""
+    dag = plan.dag
+    with installation.changing(dag.dag_id) as transaction:
+        others = [each for each in transaction.backfills.open() if each.dag_id == dag.dag_id]
+        if alone and (rival := next((each for each in others if each.state is BackfillState.ACTIVE), None)):
+            raise TradewindError(
+                f"{dag.dag_id} already has a backfill in progress. Wait for it, or run "
+                f"`tradewind backfill cancel {rival.id}`."
+            )
+        version = transaction.dags.add_version(dag.spec)
+        if twin := next((each for each in others if each.order == plan.order), None):
+            twin.state = BackfillState.ACTIVE
+            twin.dag_version = version if dag.is_outside else twin.dag_version
+            transaction.backfills.save([twin])
+            return twin
+        if transaction.dags.record(dag.dag_id) is None:
+            paused = dag.record.paused or installation.airflow.may_have_run(dag.dag_id)
+            transaction.dags.add(replace(dag.record, present=False, paused=paused))
+        backfill = Backfill(
+            id=transaction.backfills.next_id(),
+            dag_id=dag.dag_id,
+            order=plan.order,
+            dag_version=version,
+            dialect=dag.dialect or GUESS,
+            total_runs=len(plan.dates),
+            created_at=plan.made_at,
+        )
+        transaction.backfills.add(backfill)
+    return backfill
+
+
+def follow(installation: Installation, backfill: Backfill, on_progress: Callable[[Backfill], None]) -> Backfill:
+    """Wait for the backfill to end, leading meanwhile if no one else does.
+
+    On Ctrl-C or TERM it is paused, or cancelled if it is a test, and is given back in that state.
+    """
+    if not asyncio.run(_follow(installation, backfill.id, on_progress)):
+        if backfill.order.is_test:
+            _cancel(installation, backfill, "The test was interrupted.")
+            asyncio.run(_lead_until_stopped(installation, backfill))
+        else:
+            _pause(installation, backfill)
+    return _find(installation, backfill.id)
+
+
+async def _follow(installation: Installation, backfill_id: int, on_progress: Callable[[Backfill], None]) -> bool:
+    told: set[str] = set()
+    loop = asyncio.get_running_loop()
+    explained_at = loop.time()
+
+    def has_ended() -> bool:
+        nonlocal explained_at
+        backfill = _find(installation, backfill_id)
+        on_progress(backfill)
+        if loop.time() - explained_at > _EXPLAIN_SECONDS and backfill.state is BackfillState.ACTIVE:
+            explained_at = loop.time()
+            for message in sorted(_waits(installation, backfill) - told):
+                installation.notify(message)
+                told.add(message)
+        return backfill.state is not BackfillState.ACTIVE
+
+    return await _lead_until(installation, has_ended)
+
+
+async def _lead_until_stopped(installation: Installation, backfill: Backfill) -> None:
+    def all_stopped() -> bool:
+        with installation.store.read() as transaction:
+            run = transaction.runs.dated(backfill.dag_id, backfill.order.start)
+            return run is None or (run.dag_id, run.run_id) not in transaction.runs.with_live_attempts()
+
+    await _lead_until(installation, all_stopped)
+
+
+async def _lead_until(installation: Installation, is_over: Callable[[], bool]) -> bool:
+    """False if a signal came first."""
+    interrupted = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, interrupted.set)
+    leading = asyncio.create_task(schedule(installation.settings, installation.store, backfills_only=True))
+    try:
+        while not is_over():
+            if interrupted.is_set():
+                return False
+            if (await asyncio.wait([leading], timeout=_PROGRESS_SECONDS))[0]:
+                leading.result()
+        return True
+    finally:
+        leading.cancel()
+        await asyncio.wait([leading])
+
+
+def _waits(installation: Installation, backfill: Backfill) -> set[str]:
+    """What holds the backfill up that its user would not expect."""
+    with installation.asking(backfill.dag_id) as (_, turn, engine, dag):
+        if hold := dag.hold_on(backfill.id):
+            return {f"Waiting: {hold.message}"}
+        runs = [active for active in dag.runs.active.values() if active.run.backfill_id == backfill.id]
+        if not runs and backfill.id in dag.walks and (no_place := dag.wait_for_place(backfill.id)):
+            return {f"Waiting: {no_place.message}"}
+        waits = (
+            (instance, engine.wait_of_task(turn, active.run, instance))
+            for active in runs
+            for instance in active.instances.values()
+        )
+        return {
+            f"{instance.task_id} of {instance.run_id} waits. {wait.message}"
+            if wait.until
+            else f"{instance.task_id} waits: {wait.reason.replace('_', ' ')}."
+            for instance, wait in waits
+            if wait and wait.reason not in _UNREMARKABLE
+        }
+
+
+def _find(installation: Installation, backfill_id: int) -> Backfill:
+    with installation.store.read() as transaction:
+        if backfill := transaction.backfills.with_id(backfill_id):
+            return backfill
+    raise NotFoundError(f"There is no backfill {backfill_id}. See `tradewind backfill list`.")
+
+
+def _pause(installation: Installation, backfill: Backfill) -> None:
+    with installation.changing(backfill.dag_id) as transaction:
+        current = transaction.backfills.with_id(backfill.id)
+        if current and current.state is BackfillState.ACTIVE:
+            transaction.backfills.save([replace(current, state=BackfillState.PAUSED)])
+
+
+def cancel(installation: Installation, backfill_id: int) -> None:
+    backfill = _find(installation, backfill_id)
+    if backfill.state not in OPEN_BACKFILL_STATES:
+        raise TradewindError(f"The backfill {backfill_id} has already ended: {backfill.state}.")
+    _cancel(installation, backfill, "Its backfill was cancelled.")
+
+
+def _cancel(installation: Installation, backfill: Backfill, reason: str) -> None:
+    with installation.deciding(backfill.dag_id) as (_, turn, _, dag):
+        if backfill.id in dag.walks:
+            dag.cancel_backfill(turn, backfill.id, reason)
+
+
+def failures(installation: Installation, plan: Plan) -> list[Failure]:
+    """The tasks of the backfill that failed or could not start."""
+    chosen = plan.order.task_ids
+    runs = [run for run in runs_by_date(installation, plan).values() if run.state is not RunState.SUCCESS]
+    with installation.store.read() as transaction:
+        found = [
+            Failure(run, instance)
+            for run in runs
+            for instance in transaction.runs.instances(run.dag_id, run.run_id, chosen)
+            if instance.state in FAILED_TASK_STATES or (instance.state is None and run.state is RunState.FAILED)
+        ]
+    return sorted(found, key=lambda failure: failure.instance.state is not TaskState.FAILED)

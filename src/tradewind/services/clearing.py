@@ -1,0 +1,80 @@
+"""Having tasks run again."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from tradewind.engine import run_rows
+from tradewind.engine.turn import Turn
+from tradewind.model.calls import FindRuns
+from tradewind.model.runs import TaskInstance
+from tradewind.model.states import FAILED_TASK_STATES, TaskState
+from tradewind.services.installation import Installation
+from tradewind.services.lookup import KnownDag, compile_pattern, require_inside
+from tradewind.store.journal import Journal
+
+# Keeps each transaction short, so that the scheduler is never held up.
+_RUNS_PER_COMMIT = 25
+
+
+class Selection(NamedTuple):
+    task_regex: str | None = None
+    upstream: bool = False
+    downstream: bool = False
+    earliest: datetime | None = None
+    latest: datetime | None = None
+    run_id: str | None = None
+    only_failed: bool = False
+    only_running: bool = False
+
+    def admits(self, instance: TaskInstance) -> bool:
+        states = (FAILED_TASK_STATES if self.only_failed else frozenset()) | (
+            {TaskState.RUNNING} if self.only_running else set()
+        )
+        return not states or instance.state in states
+
+
+def select(installation: Installation, dag: KnownDag, selection: Selection) -> list[TaskInstance]:
+    require_inside(dag, installation)
+    graph, pattern = dag.graph(), compile_pattern(selection.task_regex or "")
+    matched = {task_id for task_id in graph.tasks if pattern.search(task_id)}
+    task_ids = set(matched)
+    if selection.upstream:
+        task_ids |= graph.with_upstream(matched)
+    if selection.downstream:
+        task_ids |= graph.with_downstream(matched)
+    run_ids = (selection.run_id,) if selection.run_id else None
+    wanted = FindRuns(dag.dag_id, run_ids=run_ids, earliest=selection.earliest, latest=selection.latest)
+    with installation.store.read() as transaction:
+        return [
+            instance
+            for run in reversed(transaction.runs.find(wanted, undated_too=True))
+            for instance in transaction.runs.instances(dag.dag_id, run.run_id, task_ids)
+            if selection.admits(instance)
+        ]
+
+
+def clear(installation: Installation, dag: KnownDag, selection: Selection, shown: list[TaskInstance]) -> int:
+    """Clear those of the instances that still fit the selection, which they may not after a prompt. Gives how many."""
+    by_run: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
+    for instance in shown:
+        by_run[instance.run_id].add((instance.task_id, instance.map_index))
+    run_ids, graph, count = list(by_run), dag.graph(), 0
+    for start in range(0, len(run_ids), _RUNS_PER_COMMIT):
+        with installation.changing(dag.dag_id) as transaction:
+            journal = Journal(transaction, datetime.now(UTC))
+            turn = Turn(journal.now, journal, journal.changes)
+            some = tuple(run_ids[start : start + _RUNS_PER_COMMIT])
+            for run in transaction.runs.find(FindRuns(dag.dag_id, run_ids=some)):
+                instances = [
+                    instance
+                    for instance in transaction.runs.instances(dag.dag_id, run.run_id)
+                    if (instance.task_id, instance.map_index) in by_run[run.run_id] and selection.admits(instance)
+                ]
+                if instances:
+                    run_rows.clear(turn, run, graph, instances)
+                    count += len(instances)
+            journal.flush()
+    if count and dag.record.paused:
+        installation.notify(f"{dag.dag_id} is paused, so they wait. Run `tradewind dags unpause {dag.dag_id}`.")
+    return count

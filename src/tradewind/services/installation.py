@@ -1,0 +1,87 @@
+"""An open installation, and the way in which a command changes it."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tradewind.config.airflow_home import AirflowHome
+from tradewind.config.settings import Settings
+from tradewind.engine.core import Engine
+from tradewind.engine.dag_state import DagState
+from tradewind.engine.dialects import ambient_dialect
+from tradewind.engine.turn import Turn
+from tradewind.model.states import Dialect
+from tradewind.scheduler.leader import policy_from
+from tradewind.scheduler.leadership import current_leader, tell_leader
+from tradewind.store.journal import Journal
+from tradewind.store.store import Store
+from tradewind.store.transaction import Transaction
+from tradewind.worker.messages import Wake
+
+
+class Decision(NamedTuple):
+    transaction: Transaction
+    turn: Turn
+    engine: Engine
+    dag: DagState
+
+
+class Installation:
+    def __init__(self, settings: Settings, notify: Callable[[str], None]) -> None:
+        """Sets up an empty home. `notify` is told what the user should know besides the result."""
+        self.settings = settings
+        self.notify = notify
+        self.airflow = AirflowHome(settings)
+        url = self.airflow.our_database_url()
+        settings.home.create()
+        self.store = Store(url, settings.home.run)
+        for warning in settings.misspelt_keys():
+            notify(warning)
+
+    def has_scheduler(self) -> bool:
+        with self.store.read() as transaction:
+            leader = current_leader(transaction, self.settings.home)
+        return leader is not None and leader.is_scheduler
+
+    def ambient_dialect(self, transaction: Transaction) -> Dialect | None:
+        return ambient_dialect(self.airflow.dialect, transaction.dags.dialects_shown_by_files())
+
+    @contextmanager
+    def changing(self, *dag_ids: str) -> Iterator[Transaction]:
+        """A write that takes effect at once, whether or not a scheduler runs."""
+        with self.store.write() as transaction:
+            yield transaction
+            transaction.head.announce(dag_ids)
+        tell_leader(self.settings.home, Wake())
+
+    @contextmanager
+    def deciding(self, dag_id: str) -> Iterator[Decision]:
+        """The engine on one DAG's rows. What it changes is committed."""
+        with self.changing(dag_id) as transaction:
+            journal = Journal(transaction, datetime.now(UTC))
+            yield self._load(transaction, journal, dag_id, others=set())
+            journal.flush()
+
+    @contextmanager
+    def asking(self, dag_id: str) -> Iterator[Decision]:
+        """The engine on one DAG's rows, and on those of the DAGs that hold slots. Nothing is written."""
+        with self.store.read() as transaction:
+            journal = Journal(transaction, datetime.now(UTC), writes=False)
+            busy = {busy_id for busy_id, _ in transaction.runs.with_live_attempts()}
+            decision = self._load(transaction, journal, dag_id, others=busy)
+            decision.engine.set_pools(transaction.pools.all(self.settings.default_pool_slots))
+            for owner in (None, *decision.dag.walks):
+                decision.dag.admit_waiting(decision.turn, owner)
+            yield decision
+
+    def _load(self, transaction: Transaction, journal: Journal, dag_id: str, others: set[str]) -> Decision:
+        policy = replace(policy_from(self.settings, self.airflow), ambient_dialect=self.ambient_dialect(transaction))
+        engine = Engine(policy, lambda: uuid.uuid4().hex)
+        turn = Turn(journal.now, journal, journal.changes)
+        for snapshot in transaction.snapshots({dag_id, *others}):
+            engine.load(turn, snapshot)
+        return Decision(transaction, turn, engine, engine.dags[dag_id])

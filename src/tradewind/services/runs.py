@@ -1,0 +1,75 @@
+"""Triggering runs, and reading them."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from tradewind.engine import triggering
+from tradewind.model.calls import FindRuns
+from tradewind.model.errors import NotFoundError
+from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.states import Dialect, RunType
+from tradewind.services.installation import Installation
+from tradewind.services.lookup import KnownDag, require_inside, say_if_guessed
+
+
+def trigger(
+    installation: Installation,
+    dag: KnownDag,
+    *,
+    logical_date: datetime | None,
+    run_id: str | None,
+    conf: dict[str, Any] | None,
+    whole_seconds: bool,
+) -> Run:
+    require_inside(dag, installation)
+    say_if_guessed(installation, dag)
+    with installation.deciding(dag.dag_id) as (_, turn, engine, state):
+        requested_at = turn.now
+        if whole_seconds and logical_date:
+            logical_date = logical_date.replace(microsecond=0)
+        elif whole_seconds and state.dialect is not Dialect.AIRFLOW_3:
+            second = turn.now.replace(microsecond=0)
+            # Airflow starts too slowly to be triggered twice in a second, so scripts count on never clashing.
+            requested_at = turn.now if turn.history.run_dated(dag.dag_id, second) else second
+        run, instances = triggering.trigger(
+            turn, state, requested_at=requested_at, logical_date=logical_date, run_id=run_id, conf=conf
+        )
+        wait = engine.wait_of_run(turn, run)
+    if dag.spec.tasks and not instances:
+        say_run_is_empty(installation, dag)
+    if wait:
+        installation.notify(f"The run is queued. {wait.message}")
+    elif not installation.has_scheduler():
+        installation.notify("The run is queued. No scheduler is running: start one with `tradewind scheduler`.")
+    return run
+
+
+def say_run_is_empty(installation: Installation, dag: KnownDag) -> None:
+    installation.notify(f"The run has no tasks: its date is outside the start and end dates of {dag.dag_id}.")
+
+
+def list_runs(installation: Installation, wanted: FindRuns, *, backfills: bool) -> list[Run]:
+    with installation.store.read() as transaction:
+        return [run for run in transaction.runs.find(wanted) if backfills or run.run_type is not RunType.BACKFILL]
+
+
+def instances_of(installation: Installation, run: Run) -> list[TaskInstance]:
+    with installation.store.read() as transaction:
+        instances = transaction.runs.instances(run.dag_id, run.run_id)
+    never = datetime.max.replace(tzinfo=UTC)
+    return sorted(instances, key=lambda instance: (instance.started_at or never, instance.task_id, instance.map_index))
+
+
+def find_instance(installation: Installation, dag: KnownDag, run: Run, task_id: str, map_index: int) -> TaskInstance:
+    with installation.store.read() as transaction:
+        instances = transaction.runs.instances(run.dag_id, run.run_id, [task_id] if task_id.isprintable() else [])
+    for instance in instances:
+        if instance.map_index == map_index:
+            return instance
+    if not instances:
+        dag.task(task_id)
+        raise NotFoundError(f"The run {run.run_id} has no instance of {task_id}.")
+    indexes = sorted(instance.map_index for instance in instances)
+    raise NotFoundError(
+        f"{task_id} has no map index {map_index} in that run. Give --map-index {indexes[0]} to {indexes[-1]}."
+    )

@@ -1,0 +1,73 @@
+"""Running the scheduler."""
+
+import asyncio
+import logging
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from tradewind.model.errors import TradewindError
+from tradewind.scheduler.loop import schedule
+from tradewind.services.installation import Installation
+from tradewind.worker.logs import LineFormatter
+
+log = logging.getLogger(__name__)
+
+
+def start_logging(level: str, log_file: Path | None = None) -> None:
+    handlers: list[logging.Handler] = [logging.StreamHandler(sys.stderr)]
+    if log_file:
+        handlers.append(logging.FileHandler(log_file, encoding="utf-8"))
+    for handler in handlers:
+        handler.setFormatter(LineFormatter())
+    logging.basicConfig(level=logging.WARNING, handlers=handlers, force=True)
+    logging.getLogger("tradewind").setLevel(level)
+
+
+def run_scheduler(installation: Installation, pid_file: Path | None) -> None:
+    """Until INT, TERM or HUP."""
+
+    async def run() -> None:
+        scheduling = asyncio.create_task(schedule(installation.settings, installation.store))
+        stopping = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            # Under nohup, HUP stays ignored.
+            if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
+                asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        stop = asyncio.create_task(stopping.wait())
+        await asyncio.wait([scheduling, stop], return_when=asyncio.FIRST_COMPLETED)
+        if scheduling.done():
+            scheduling.result()
+        scheduling.cancel()
+        await asyncio.wait([scheduling])
+        log.info("Stopped. Tasks that are running will finish, and the next scheduler records them.")
+
+    if not installation.settings.dags_folder.exists():
+        log.warning(
+            "There is no folder %s yet. Make it, and put your DAG files there.", installation.settings.dags_folder
+        )
+    if pid_file:
+        pid_file.write_text(f"{os.getpid()}\n")
+    try:
+        asyncio.run(run())
+    finally:
+        if pid_file:
+            pid_file.unlink(missing_ok=True)
+
+
+def start_daemon(installation: Installation, pid_file: Path, stdout: Path, stderr: Path, log_file: Path | None) -> int:
+    if installation.has_scheduler() and pid_file.exists():
+        raise TradewindError(f"A scheduler is already running; {pid_file} has its process id.")
+    command = [sys.executable, "-P", "-m", "tradewind", "scheduler", "--pid", str(pid_file)]
+    with stdout.open("ab") as out, stderr.open("ab") as err:
+        process = subprocess.Popen(
+            command + (["--log-file", str(log_file)] if log_file else []),
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=err,
+            start_new_session=True,
+        )
+    pid_file.write_text(f"{process.pid}\n")
+    return process.pid

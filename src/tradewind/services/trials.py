@@ -1,0 +1,102 @@
+"""Trying a task, with nothing recorded."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import uuid
+from datetime import UTC, datetime
+
+from tradewind.engine.dialects import GUESS
+from tradewind.model.runs import Outcome, Result, Run, TaskInstance
+from tradewind.model.states import RunState, RunType, TaskState
+from tradewind.model.timing import Interval
+from tradewind.scheduler.conversation import give_job
+from tradewind.scheduler.parents import Parents
+from tradewind.services.installation import Installation
+from tradewind.services.lookup import KnownDag
+from tradewind.worker.family import describe_exit
+from tradewind.worker.messages import AttemptEnded, TaskJob, ToLeader
+from tradewind.worker.messages import Trial as Trial
+
+
+def imagined_run(
+    dag: KnownDag, logical_date: datetime, run_type: RunType = RunType.MANUAL, interval: Interval | None = None
+) -> Run:
+    now, timing = datetime.now(UTC), dag.timing
+    interval = interval or timing.manual_run(logical_date, now).interval
+    run_after = now if run_type is RunType.MANUAL or interval is None else interval.end
+    return Run(
+        dag_id=dag.dag_id,
+        run_id=timing.run_id(run_type, logical_date, run_after),
+        run_type=run_type,
+        state=RunState.RUNNING,
+        logical_date=logical_date,
+        interval_start=interval.start if interval else None,
+        interval_end=interval.end if interval else None,
+        run_after=run_after,
+        dialect=dag.dialect or GUESS,
+        dag_version=dag.record.version,
+        queued_at=now,
+        started_at=now,
+    )
+
+
+class Trials:
+    """Runs tasks one after another, with their output on the terminal."""
+
+    def __init__(self, installation: Installation, dag: KnownDag) -> None:
+        self._installation = installation
+        self._dag = dag
+        self._runner = asyncio.Runner()
+        self._parents = Parents(installation.settings)
+
+    def __enter__(self) -> "Trials":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        async def close() -> None:
+            self._parents.close()
+
+        self._runner.run(close())
+        self._runner.close()
+
+    def run(self, run: Run, task_id: str, map_index: int, trial: Trial) -> Outcome:
+        task = self._dag.task(task_id)
+        instance = TaskInstance(
+            dag_id=run.dag_id,
+            run_id=run.run_id,
+            task_id=task_id,
+            map_index=map_index,
+            state=TaskState.RUNNING,
+            try_number=1,
+            max_tries=task.retry.retries,
+            pool=task.pool,
+            pool_slots=task.pool_slots,
+            started_at=datetime.now(UTC),
+        )
+        return self._runner.run(self._run(TaskJob(uuid.uuid4().hex, run, instance, self._dag.record.fileloc, trial)))
+
+    async def _run(self, job: TaskJob) -> Outcome:
+        child, outcomes = self._parents.take(), []
+        signals = iter([signal.SIGTERM])
+
+        def listen(message: ToLeader) -> None:
+            if isinstance(message, AttemptEnded):
+                outcomes.append(message.outcome)
+
+        def pass_on_interrupt() -> None:
+            # The task has a session of its own, so the terminal's Ctrl-C does not reach it. A second one kills.
+            if child.pid:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(child.pid, next(signals, signal.SIGKILL))
+
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, pass_on_interrupt)
+        talk = asyncio.create_task(give_job(child.socket, job, self._installation.store, listen))
+        exit_code = await child.exit_code
+        # A fork that the task left behind can hold the socket open.
+        await asyncio.wait([talk], timeout=None if exit_code is None else 1)
+        talk.cancel()
+        reason = f"The task's process {describe_exit(exit_code)}."
+        return outcomes[0] if outcomes else Outcome(result=Result.FAILED, reason=reason)

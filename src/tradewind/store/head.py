@@ -1,0 +1,43 @@
+"""The lease, and the revision by which the leader learns of others' writes."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from msgspec.structs import asdict
+from sqlalchemy import Connection, func, select, update
+
+from tradewind.model.lease import Lease
+from tradewind.store.statements import chunks, records, select_records
+from tradewind.store.tables import dag, head
+
+_TERM_AND_REVISION = select(head.c.term, head.c.revision)
+
+
+class Head:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def term_and_revision(self) -> tuple[int, int]:
+        term, revision = self._connection.execute(_TERM_AND_REVISION).one()
+        return term, revision
+
+    def clock(self) -> datetime:
+        """The database's clock, which all machines share."""
+        now = self._connection.execute(select(func.current_timestamp())).scalar_one()
+        return now.astimezone(UTC) if now.tzinfo else now.replace(tzinfo=UTC)
+
+    def lease(self) -> Lease:
+        return records(self._connection, Lease, select_records(head, Lease))[0]
+
+    def save_lease(self, lease: Lease) -> None:
+        self._connection.execute(update(head), asdict(lease))
+
+    def announce(self, dag_ids: Iterable[str] = ()) -> None:
+        """Have the leader read these DAGs' rows again, and the pools, before it decides anything more."""
+        revision = self.term_and_revision()[1] + 1
+        self._connection.execute(update(head), {"revision": revision})
+        for some in chunks(dag_ids):
+            self._connection.execute(update(dag).where(dag.c.dag_id.in_(some)).values(revision=revision))
+
+    def dags_announced_after(self, revision: int) -> list[str]:
+        return list(self._connection.scalars(select(dag.c.dag_id).where(dag.c.revision > revision)))

@@ -1,0 +1,205 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "dag_file",
+        sa.Column("path", sa.String(length=4096), nullable=False),
+        sa.Column("sources", sa.Text(), nullable=False),
+        sa.Column("surroundings", sa.String(length=32), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("timed_out", sa.Boolean(), nullable=False),
+        sa.Column("reads_outside_data", sa.Boolean(), nullable=False),
+        sa.Column("libraries", sa.Text(), nullable=False),
+        sa.Column("parsed_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("path", name=op.f("pk_dag_file")),
+    )
+    op.create_table(
+        "dag_version",
+        sa.Column("version", sa.String(length=32), nullable=False),
+        sa.Column("spec", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("version", name=op.f("pk_dag_version")),
+    )
+    op.create_table(
+        "head",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("term", sa.BigInteger(), nullable=False),
+        sa.Column("holder", sa.String(length=32), nullable=True),
+        sa.Column("host", sa.String(length=255), nullable=True),
+        sa.Column("is_scheduler", sa.Boolean(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=True),
+        sa.CheckConstraint("id = 1", name=op.f("ck_head_one_row")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_head")),
+    )
+    op.create_table(
+        "pool",
+        sa.Column("name", sa.String(length=256), nullable=False),
+        sa.Column("slots", sa.Integer(), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("include_deferred", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_pool")),
+    )
+    op.create_table(
+        "dag",
+        sa.Column("dag_id", sa.String(length=250), nullable=False),
+        sa.Column("fileloc", sa.String(length=4096), nullable=False),
+        sa.Column("version", sa.String(length=32), nullable=False),
+        sa.Column("present", sa.Boolean(), nullable=False),
+        sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.Column("file_dialect", sa.String(length=32), nullable=True),
+        sa.Column("pinned_dialect", sa.String(length=32), nullable=True),
+        sa.Column("cursor", sa.Text(), nullable=True),
+        sa.Column("next_run", sa.Text(), nullable=True),
+        sa.Column("next_run_basis", sa.String(length=32), nullable=True),
+        sa.Column("revision", sa.BigInteger(), server_default="0", nullable=False),
+        sa.ForeignKeyConstraint(["version"], ["dag_version.version"], name=op.f("fk_dag_dag_version")),
+        sa.PrimaryKeyConstraint("dag_id", name=op.f("pk_dag")),
+    )
+    op.create_index("dag_by_dialect", "dag", ["present", "file_dialect"], unique=False)
+    op.create_index("dag_by_revision", "dag", ["revision"], unique=False)
+    op.create_index("dag_by_version", "dag", ["version"], unique=False)
+    op.create_table(
+        "dag_claim",
+        sa.Column("dag_id", sa.String(length=250), nullable=False),
+        sa.Column("path", sa.String(length=4096), nullable=False),
+        sa.Column("line", sa.Integer(), nullable=False),
+        sa.Column("version", sa.String(length=32), nullable=False),
+        sa.ForeignKeyConstraint(["path"], ["dag_file.path"], name=op.f("fk_dag_claim_dag_file"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["version"], ["dag_version.version"], name=op.f("fk_dag_claim_dag_version")),
+        sa.PrimaryKeyConstraint("dag_id", "path", name=op.f("pk_dag_claim")),
+    )
+    op.create_index("dag_claim_by_path", "dag_claim", ["path"], unique=False)
+    op.create_index("dag_claim_by_version", "dag_claim", ["version"], unique=False)
+    op.create_table(
+        "backfill",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("dag_id", sa.String(length=250), nullable=False),
+        sa.Column("order", sa.Text(), nullable=False),
+        sa.Column("dag_version", sa.String(length=32), nullable=False),
+        sa.Column("dialect", sa.String(length=32), nullable=False),
+        sa.Column("state", sa.String(length=32), nullable=False),
+        sa.Column("cursor", sa.DateTime(), nullable=True),
+        sa.Column("total_runs", sa.Integer(), nullable=False),
+        sa.Column("finished_runs", sa.Integer(), nullable=False),
+        sa.Column("failed_runs", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["dag_id"], ["dag.dag_id"], name=op.f("fk_backfill_dag"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["dag_version"], ["dag_version.version"], name=op.f("fk_backfill_dag_version")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_backfill")),
+    )
+    op.create_index("backfill_by_state", "backfill", ["state", "dag_id"], unique=False)
+    op.create_index("backfill_by_version", "backfill", ["dag_version"], unique=False)
+    op.create_table(
+        "passed_tick",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("dag_id", sa.String(length=250), nullable=False),
+        sa.Column("logical_date", sa.DateTime(), nullable=False),
+        sa.Column("interval_start", sa.DateTime(), nullable=False),
+        sa.Column("interval_end", sa.DateTime(), nullable=False),
+        sa.Column("taken_by", sa.String(length=250), nullable=False),
+        sa.ForeignKeyConstraint(["dag_id"], ["dag.dag_id"], name=op.f("fk_passed_tick_dag"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_passed_tick")),
+    )
+    op.create_index("passed_tick_by_date", "passed_tick", ["dag_id", "logical_date"], unique=False)
+    op.create_table(
+        "run",
+        sa.Column("dag_id", sa.String(length=250), nullable=False),
+        sa.Column("run_id", sa.String(length=250), nullable=False),
+        sa.Column("run_type", sa.String(length=32), nullable=False),
+        sa.Column("state", sa.String(length=32), nullable=False),
+        sa.Column("logical_date", sa.DateTime(), nullable=True),
+        sa.Column("interval_start", sa.DateTime(), nullable=True),
+        sa.Column("interval_end", sa.DateTime(), nullable=True),
+        sa.Column("run_after", sa.DateTime(), nullable=False),
+        sa.Column("conf", sa.Text(), nullable=False),
+        sa.Column("dialect", sa.String(length=32), nullable=False),
+        sa.Column("dag_version", sa.String(length=32), nullable=False),
+        sa.Column("queued_at", sa.DateTime(), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=True),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.Column("backfill_id", sa.Integer(), nullable=True),
+        sa.CheckConstraint(
+            "(state IN ('success', 'failed')) = (ended_at IS NOT NULL)", name=op.f("ck_run_finished_has_an_end")
+        ),
+        sa.ForeignKeyConstraint(["dag_id"], ["dag.dag_id"], name=op.f("fk_run_dag"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["dag_version"], ["dag_version.version"], name=op.f("fk_run_dag_version")),
+        sa.PrimaryKeyConstraint("dag_id", "run_id", name=op.f("pk_run")),
+        sa.UniqueConstraint("dag_id", "logical_date", name="one_run_per_logical_date"),
+    )
+    op.create_index("run_by_state", "run", ["state", "dag_id", "logical_date"], unique=False)
+    op.create_index("run_by_version", "run", ["dag_version"], unique=False)
+    op.create_table(
+        "task_instance",
+        sa.Column("dag_id", sa.String(length=250), nullable=False),
+        sa.Column("run_id", sa.String(length=250), nullable=False),
+        sa.Column("task_id", sa.String(length=250), nullable=False),
+        sa.Column("map_index", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(length=32), nullable=True),
+        sa.Column("try_number", sa.Integer(), nullable=False),
+        sa.Column("max_tries", sa.Integer(), nullable=False),
+        sa.Column("attempt_id", sa.String(length=32), nullable=True),
+        sa.Column("pool", sa.String(length=256), nullable=False),
+        sa.Column("pool_slots", sa.Integer(), nullable=False),
+        sa.Column("not_before", sa.DateTime(), nullable=True),
+        sa.Column("started_at", sa.DateTime(), nullable=True),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.CheckConstraint(
+            "state <> 'running' OR attempt_id IS NOT NULL", name=op.f("ck_task_instance_running_has_an_attempt")
+        ),
+        sa.ForeignKeyConstraint(
+            ["dag_id", "run_id"], ["run.dag_id", "run.run_id"], name=op.f("fk_task_instance_run"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("dag_id", "run_id", "task_id", "map_index", name=op.f("pk_task_instance")),
+    )
+    op.create_table(
+        "attempt",
+        sa.Column("id", sa.String(length=32), nullable=False),
+        sa.Column("dag_id", sa.String(length=250), nullable=False),
+        sa.Column("run_id", sa.String(length=250), nullable=False),
+        sa.Column("task_id", sa.String(length=250), nullable=False),
+        sa.Column("map_index", sa.Integer(), nullable=False),
+        sa.Column("try_number", sa.Integer(), nullable=False),
+        sa.Column("live", sa.Boolean(), nullable=True),
+        sa.Column("host", sa.String(length=255), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=False),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.Column("result", sa.String(length=32), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.CheckConstraint("(live IS NULL) = (result IS NOT NULL)", name=op.f("ck_attempt_ended_has_a_result")),
+        sa.ForeignKeyConstraint(
+            ["dag_id", "run_id", "task_id", "map_index"],
+            ["task_instance.dag_id", "task_instance.run_id", "task_instance.task_id", "task_instance.map_index"],
+            name=op.f("fk_attempt_task_instance"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_attempt")),
+        sa.UniqueConstraint("dag_id", "run_id", "task_id", "map_index", "live", name="one_live_attempt"),
+    )
+    op.create_index("attempt_by_liveness", "attempt", ["live"], unique=False)
+    op.create_table(
+        "xcom",
+        sa.Column("dag_id", sa.String(length=250), nullable=False),
+        sa.Column("run_id", sa.String(length=250), nullable=False),
+        sa.Column("task_id", sa.String(length=250), nullable=False),
+        sa.Column("map_index", sa.Integer(), nullable=False),
+        sa.Column("key", sa.String(length=512), nullable=False),
+        sa.Column("json", sa.Text(), nullable=False),
+        sa.Column("written_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dag_id", "run_id", "task_id", "map_index"],
+            ["task_instance.dag_id", "task_instance.run_id", "task_instance.task_id", "task_instance.map_index"],
+            name=op.f("fk_xcom_task_instance"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("dag_id", "run_id", "task_id", "map_index", "key", name=op.f("pk_xcom")),
+    )
+    op.execute("INSERT INTO head (id, revision, term, is_scheduler) VALUES (1, 0, 0, false)")

@@ -1,0 +1,85 @@
+"""Reading runs, task instances and attempts."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from tradewind.model.calls import FindRuns
+from tradewind.model.dags import PassedTick
+from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.states import FINISHED_RUN_STATES, RunState, RunType
+from tradewind.store.statements import chunks, records, select_records
+from tradewind.store.tables import attempt, passed_tick, run, task_instance
+
+_RUNS = select_records(run, Run).where(run.c.dag_id == bindparam("dag_id"))
+_WITH_ID = _RUNS.where(run.c.run_id == bindparam("run_id"))
+_DATED = _RUNS.where(run.c.logical_date == bindparam("date"))
+_BEFORE = _RUNS.where(run.c.logical_date < bindparam("date")).order_by(run.c.logical_date.desc()).limit(1)
+_AUTOMATED_BEFORE = _BEFORE.where(run.c.run_type != RunType.MANUAL)
+_INSTANCES = select_records(task_instance, TaskInstance).where(
+    task_instance.c.dag_id == bindparam("dag_id"), task_instance.c.run_id == bindparam("run_id")
+)
+_SOME_INSTANCES = _INSTANCES.where(task_instance.c.task_id.in_(bindparam("task_ids", expanding=True)))
+_DATE = func.coalesce(run.c.logical_date, run.c.run_after)
+_OPEN_STATES = [state for state in RunState if state not in FINISHED_RUN_STATES]
+# `= true` and not the bare column, which SQLite would not look up in the index.
+_IS_LIVE = attempt.c.live == True  # noqa: E712
+
+
+class Runs:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def with_id(self, dag_id: str, run_id: str) -> Run | None:
+        return next(iter(records(self._connection, Run, _WITH_ID, {"dag_id": dag_id, "run_id": run_id})), None)
+
+    def dated(self, dag_id: str, logical_date: datetime) -> Run | None:
+        return next(iter(records(self._connection, Run, _DATED, {"dag_id": dag_id, "date": logical_date})), None)
+
+    def before(self, dag_id: str, logical_date: datetime, *, manual_too: bool) -> Run | None:
+        query = _BEFORE if manual_too else _AUTOMATED_BEFORE
+        return next(iter(records(self._connection, Run, query, {"dag_id": dag_id, "date": logical_date})), None)
+
+    def find(self, wanted: FindRuns, *, undated_too: bool = False) -> list[Run]:
+        """With `undated_too`, a run that has no logical date is held to the bounds by its run-after date."""
+        is_bounded = wanted.earliest or wanted.latest
+        date = run.c.logical_date if is_bounded and not undated_too else _DATE
+        query = _RUNS.order_by(date.desc()).limit(wanted.limit)
+        if wanted.run_ids is not None:
+            query = query.where(run.c.run_id.in_(wanted.run_ids))
+        if wanted.state:
+            query = query.where(run.c.state == wanted.state)
+        if wanted.earliest:
+            query = query.where(date >= wanted.earliest)
+        if wanted.latest:
+            query = query.where(date <= wanted.latest)
+        return records(self._connection, Run, query, {"dag_id": wanted.dag_id})
+
+    def unfinished(self, dag_ids: Collection[str] | None) -> list[Run]:
+        query = select_records(run, Run).where(run.c.state.in_(_OPEN_STATES))
+        queries = [query] if dag_ids is None else [query.where(run.c.dag_id.in_(some)) for some in chunks(dag_ids)]
+        return [found for each in queries for found in records(self._connection, Run, each)]
+
+    def with_live_attempts(self) -> set[tuple[str, str]]:
+        rows = self._connection.execute(select(attempt.c.dag_id, attempt.c.run_id).where(_IS_LIVE))
+        return {(dag_id, run_id) for dag_id, run_id in rows}
+
+    def instances(self, dag_id: str, run_id: str, task_ids: Collection[str] | None = None) -> list[TaskInstance]:
+        key = {"dag_id": dag_id, "run_id": run_id}
+        if task_ids is None:
+            return records(self._connection, TaskInstance, _INSTANCES, key)
+        return [
+            instance
+            for some in chunks(task_ids)
+            for instance in records(self._connection, TaskInstance, _SOME_INSTANCES, key | {"task_ids": some})
+        ]
+
+    def task_ran_before(self, dag_id: str, task_id: str, logical_date: datetime) -> bool:
+        query = select(run.c.run_id).join(task_instance).limit(1)
+        conditions = (run.c.dag_id == dag_id, run.c.logical_date < logical_date, task_instance.c.task_id == task_id)
+        return self._connection.scalar(query.where(*conditions)) is not None
+
+    def passed_ticks(self, dag_id: str) -> list[PassedTick]:
+        query = select_records(passed_tick, PassedTick).where(passed_tick.c.dag_id == dag_id)
+        return records(self._connection, PassedTick, query.order_by(passed_tick.c.logical_date))

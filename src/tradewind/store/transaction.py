@@ -1,0 +1,42 @@
+"""One transaction, with the queries of each part of the store."""
+
+from collections.abc import Collection
+
+from sqlalchemy import Connection
+
+from tradewind.model.dags import DagSnapshot
+from tradewind.store.backfills import Backfills
+from tradewind.store.dags import Dags
+from tradewind.store.head import Head
+from tradewind.store.pools import Pools
+from tradewind.store.runs import Runs
+from tradewind.store.xcoms import XComs
+
+
+class Transaction:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.head = Head(connection)
+        self.dags = Dags(connection)
+        self.runs = Runs(connection)
+        self.xcoms = XComs(connection)
+        self.backfills = Backfills(connection)
+        self.pools = Pools(connection)
+
+    def snapshots(self, dag_ids: Collection[str] | None = None) -> list[DagSnapshot]:
+        """The open work of these DAGs, or of all. Its cost does not grow with their history."""
+        found = {record.dag_id: DagSnapshot(record, spec) for record, spec in self.dags.with_specs(dag_ids)}
+        if not found:
+            return []
+        open_runs = {(run.dag_id, run.run_id): run for run in self.runs.unfinished(dag_ids)}
+        for dag_id, run_id in sorted(self.runs.with_live_attempts()):
+            if dag_id in found:
+                found[dag_id].runs_with_live_attempts.add(run_id)
+                if (dag_id, run_id) not in open_runs and (run := self.runs.with_id(dag_id, run_id)):
+                    open_runs[dag_id, run_id] = run
+        for run in open_runs.values():
+            found[run.dag_id].open_runs.append(run)
+        for backfill in self.backfills.open():
+            if backfill.dag_id in found:
+                found[backfill.dag_id].open_backfills.append(backfill)
+        return list(found.values())

@@ -1,0 +1,149 @@
+"""Runs one attempt of a task, in a process of its own, with a fresh execution of its DAG file."""
+
+import contextlib
+import ctypes
+import faulthandler
+import logging
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from tradewind.authoring.collection import collecting
+from tradewind.authoring.exceptions import AirflowTaskTerminated, AirflowTaskTimeout
+from tradewind.authoring.execution import execute_task, render_task
+from tradewind.authoring.runtime import use_runtime
+from tradewind.config.settings import Settings
+from tradewind.model.errors import NotFoundError
+from tradewind.model.runs import Outcome, Result
+from tradewind.worker import logs, user_code
+from tradewind.worker.alarms import raising_after
+from tradewind.worker.attempt_files import AttemptFiles, Claim
+from tradewind.worker.family import ATTEMPT_VARIABLE, POLL_SECONDS, Family
+from tradewind.worker.link import Link, TaskRuntime
+from tradewind.worker.load_errors import ImportTimeout, describe_failure
+from tradewind.worker.messages import AttemptEnded, TaskJob, storable
+
+_MAX_REASON_CHARACTERS = 2_000
+_PR_SET_CHILD_SUBREAPER = 36
+
+log = logging.getLogger("tradewind.task")
+
+
+def run_attempt(job: TaskJob, link: Link, settings: Settings) -> None:
+    files, claim = AttemptFiles(settings.home.attempts), None
+    if job.trial:
+        os.environ.update(job.trial.environment)
+    else:
+        claim = files.claim(job.attempt_id)
+        if claim is None:
+            return
+        link.is_worth_waiting = lambda: files.is_claimed(job.attempt_id)
+    outcome = _Attempt(job, link, claim, settings).run()
+    if claim:
+        # If the disk is full, the report alone may still get through.
+        with contextlib.suppress(OSError):
+            files.save_outcome(job.attempt_id, outcome)
+    link.tell(AttemptEnded(job.attempt_id, outcome))
+
+
+class _Attempt:
+    def __init__(self, job: TaskJob, link: Link, claim: Claim | None, settings: Settings) -> None:
+        self._job = job
+        self._claim = claim
+        self._settings = settings
+        self._runtime = TaskRuntime(link, job)
+        self._pid = os.getpid()
+        self._was_cut_short = False
+
+    def run(self) -> Outcome:
+        job, started_at = self._job, datetime.now(UTC)
+        os.environ[ATTEMPT_VARIABLE] = job.attempt_id
+        use_runtime(self._runtime)
+        signal.signal(signal.SIGTERM, self._on_terminate)
+        try:
+            outcome = self._load_and_execute()
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        except BaseException as error:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            log.error("The task could not be run.\n%s", describe_failure(error))
+            outcome = Outcome(result=Result.FAILED, reason=f"{type(error).__name__}: {error}")
+        if os.getpid() != self._pid:
+            # A fork that the task made has fallen through to here. Only the original may report.
+            logs.flush_output()
+            os._exit(0 if outcome.result is Result.SUCCESS else 1)
+        if self._was_cut_short and outcome.result is not Result.SUCCESS:
+            family = Family(job.attempt_id, self._pid, self._settings.killed_task_cleanup_time)
+            while family.press():
+                time.sleep(POLL_SECONDS)
+        outcome.reason = outcome.reason and storable(outcome.reason, _MAX_REASON_CHARACTERS)
+        outcome.xcoms, outcome.started_at, outcome.ended_at = self._runtime.pushed, started_at, datetime.now(UTC)
+        log.info("The attempt ended: %s", outcome.result.replace("_", " "))
+        logs.flush_output()
+        return outcome
+
+    def _load_and_execute(self) -> Outcome:
+        job, instance, settings = self._job, self._job.instance, self._settings
+        if not job.trial:
+            logs.redirect_output(logs.open_log(logs.log_path(settings.home.logs, instance.key, instance.try_number)))
+        faulthandler.enable(2)
+        tries = max(instance.max_tries + 1, instance.try_number)
+        log.info(
+            "Starting %s of %s, run %s, try %d of %d",
+            instance.task_id,
+            instance.dag_id,
+            instance.run_id,
+            instance.try_number,
+            tries,
+        )
+        dialect = job.run.dialect
+        with (
+            self._time_limit(settings.dagbag_import_timeout, ImportTimeout(settings)),
+            collecting(
+                job.fileloc,
+                dialects={instance.dag_id: dialect},
+                fallback=dialect,
+                only=(instance.dag_id, instance.task_id),
+            ) as collection,
+        ):
+            dags = {dag.dag_id: dag for dag in collection.dags(user_code.execute_file(job.fileloc))}
+        if instance.dag_id not in dags:
+            raise NotFoundError(f"{job.fileloc} no longer makes the DAG {instance.dag_id}.")
+        task = dags[instance.dag_id].get_task(instance.task_id)
+        params = job.trial.params if job.trial else None
+        if job.trial and job.trial.render_only:
+            for field, value in render_task(task, job.run, instance, extra_params=params).items():
+                print(f"{field}: {value}")
+            return Outcome(result=Result.SUCCESS)
+        return execute_task(
+            task, job.run, instance, time_limit=self._execution_timeout, test_mode=bool(job.trial), extra_params=params
+        )
+
+    def _execution_timeout(self, seconds: float | None) -> contextlib.AbstractContextManager[None]:
+        if seconds and sys.platform == "linux":
+            # Descendants that lose their parent then stay in our tree, where a timeout finds them.
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        return self._time_limit(seconds, AirflowTaskTimeout(f"The task passed its execution_timeout of {seconds} s."))
+
+    @contextlib.contextmanager
+    def _time_limit(self, seconds: float | None, error: BaseException) -> Iterator[None]:
+        """Raised in here first. The claim holds the deadline too, for the scheduler to enforce from outside."""
+        if self._claim and seconds:
+            self._claim.set_deadline(seconds)
+        try:
+            with raising_after(seconds, error):
+                yield
+        finally:
+            self._was_cut_short |= error.__traceback__ is not None
+            if self._claim and seconds and not self._was_cut_short:
+                self._claim.set_deadline(None)
+
+    def _on_terminate(self, *_: object) -> None:
+        if os.getpid() != self._pid:
+            # A fork of the task, as in a multiprocessing pool, expects TERM simply to end it.
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTERM)
+        self._was_cut_short = True
+        raise AirflowTaskTerminated("The task received SIGTERM.")

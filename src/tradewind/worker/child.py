@@ -1,0 +1,58 @@
+"""A worker process: it waits for one job, does it, and exits."""
+
+import io
+import os
+import signal
+import socket
+import sys
+import traceback
+from typing import NoReturn
+
+from tradewind.airflow_names import hook
+from tradewind.config.settings import current_settings
+from tradewind.worker import libraries, logs, user_code
+from tradewind.worker.attempt import run_attempt
+from tradewind.worker.link import Link
+from tradewind.worker.messages import ParseJob, job_decoder
+from tradewind.worker.parsing import parse
+
+
+def warm_up() -> None:
+    """All that is the same for every job."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+    logs.configure_logging(current_settings().logging_level)
+    hook.install()
+    hook.preload()
+
+
+def serve(descriptor: int) -> NoReturn:
+    try:
+        os.setsid()
+        os.set_inheritable(descriptor, False)
+        # A shell starts a background job with these ignored, and that would be handed down to every task.
+        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+            signal.signal(number, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        libraries.reseed()
+        settings = current_settings()
+        user_code.open_users_folders(settings)
+        link = Link(socket.socket(fileno=descriptor), settings.home)
+        line = link.read_line()
+        if line.endswith(b"\n"):
+            job = job_decoder.decode(line)
+            if isinstance(job, ParseJob):
+                parse(job, link, settings)
+            else:
+                run_attempt(job, link, settings)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    # Not sys.exit: a thread that users' code left running must not keep the process alive.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    warm_up()
+    serve(int(sys.argv[1]))

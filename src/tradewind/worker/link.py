@@ -1,0 +1,137 @@
+"""A worker's side of the socket to its leader, and the Runtime that users' code reaches through it."""
+
+import contextlib
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable
+from typing import cast
+
+import msgspec
+from msgspec import Struct
+
+from tradewind.config.home import Home
+from tradewind.model.calls import AnswerT, AnyCall, Call, PullXComs, PushXCom, XCom
+from tradewind.model.errors import TradewindError
+from tradewind.model.runs import RETURN_VALUE_KEY
+from tradewind.worker.messages import Question, TaskJob, XComsPushed, answer_decoder, as_line
+
+_RECONNECT_SECONDS = 0.1
+_MAX_XCOM_BYTES = 64 << 20
+_MAX_XCOM_KEY_CHARACTERS = 512
+
+log = logging.getLogger(__name__)
+
+
+class Link:
+    def __init__(self, first: socket.socket, home: Home) -> None:
+        self._home = home
+        self._socket: socket.socket | None = first
+        self._reader = first.makefile("rb")
+        self._lock = threading.RLock()
+        # While this holds, a lost leader is waited for. By default it is not.
+        self.is_worth_waiting: Callable[[], bool] = lambda: False
+        # A fork of the task connects for itself, or the two would read each other's answers.
+        os.register_at_fork(after_in_child=self._drop)
+
+    def _drop(self) -> None:
+        self._socket = None
+        self._lock = threading.RLock()
+
+    def read_line(self) -> bytes:
+        return self._reader.readline()
+
+    def tell(self, message: Struct) -> None:
+        """Send if a leader is there. Whatever is told this way is saved in `attempts/` too."""
+        with contextlib.suppress(OSError):
+            self._exchange(as_line(message), awaits_answer=False)
+
+    def ask(self, call: Call[AnswerT]) -> AnswerT:
+        line, has_warned = as_line(Question(cast(AnyCall, call))), False
+        while True:
+            try:
+                answer = answer_decoder.decode(self._exchange(line, awaits_answer=True))
+                break
+            except OSError as error:
+                if not self.is_worth_waiting():
+                    raise TradewindError(f"The scheduler cannot be reached: {error}") from error
+                if not has_warned:
+                    log.warning("The scheduler cannot be reached. Waiting for one, to ask it %s.", type(call).__name__)
+                    has_warned = True
+                time.sleep(_RECONNECT_SECONDS)
+        if answer.refusal:
+            raise TradewindError(answer.refusal)
+        return cast(AnswerT, msgspec.json.decode(answer.value, type=call.answer_type))
+
+    def _exchange(self, line: bytes, *, awaits_answer: bool) -> bytes:
+        with self._lock:
+            was_connected = self._socket is not None
+            try:
+                return self._exchange_once(line, awaits_answer=awaits_answer)
+            except OSError:
+                if not was_connected:
+                    raise
+            # The leader that we knew is gone, and another may already be there.
+            return self._exchange_once(line, awaits_answer=awaits_answer)
+
+    def _exchange_once(self, line: bytes, *, awaits_answer: bool) -> bytes:
+        # Taken out while in use: after a timeout halfway, the next call would read this call's answer.
+        connected, self._socket = self._socket, None
+        if connected is None:
+            connected = socket.socket(socket.AF_UNIX)
+            # A default timeout that the task sets must not cut our calls short.
+            connected.settimeout(None)
+            connected.connect(str(self._home.socket_path()))
+            self._reader = connected.makefile("rb")
+        connected.sendall(line)
+        answer = self._reader.readline() if awaits_answer else b"\n"
+        if not answer.endswith(b"\n"):
+            raise ConnectionResetError("it closed the connection")
+        self._socket = connected
+        return answer
+
+
+class TaskRuntime:
+    """Keeps the attempt's own XComs, so that a push needs no scheduler and is saved with the outcome."""
+
+    def __init__(self, link: Link, job: TaskJob) -> None:
+        self.pushed: dict[str, str] = {}
+        self._link = link
+        self._job = job
+
+    def ask(self, call: Call[AnswerT]) -> AnswerT:
+        if isinstance(call, PushXCom):
+            self._push(call)
+            return cast(AnswerT, None)
+        if isinstance(call, PullXComs):
+            return cast(AnswerT, self._pull(call))
+        return self._link.ask(call)
+
+    def _push(self, call: PushXCom) -> None:
+        if len(call.key) > _MAX_XCOM_KEY_CHARACTERS or not call.key.isprintable():
+            raise TradewindError(f"An XCom's key is printable text of up to {_MAX_XCOM_KEY_CHARACTERS} characters.")
+        if len(call.json) > _MAX_XCOM_BYTES:
+            raise TradewindError(
+                f"The XCom {call.key!r} is {len(call.json) >> 20} MiB, and the limit is {_MAX_XCOM_BYTES >> 20} MiB. "
+                "Write the data to a file or a table, and pass its name."
+            )
+        self.pushed[call.key] = call.json
+        # Other tasks may read a pushed value while this one runs. The return value comes with the outcome.
+        if call.key != RETURN_VALUE_KEY and not self._job.trial:
+            self._link.tell(XComsPushed(self._job.attempt_id, {call.key: call.json}))
+
+    def _pull(self, call: PullXComs) -> list[XCom]:
+        me = self._job.instance
+        stored = self._link.ask(call)
+        asks_for_mine = (
+            (call.dag_id, call.run_id) == (me.dag_id, me.run_id)
+            and (call.task_ids is None or me.task_id in call.task_ids)
+            and (call.map_indexes is None or me.map_index in call.map_indexes)
+        )
+        if not asks_for_mine:
+            return stored
+        mine = {key: json for key, json in reversed(self.pushed.items()) if call.key in (None, key)}
+        others = [each for each in stored if (each.task_id, each.map_index) != me.key[2:] or each.key not in mine]
+        return [XCom(me.run_id, me.task_id, me.map_index, key, json) for key, json in mine.items()] + others

@@ -1,0 +1,71 @@
+"""The log of an attempt: one file, laid out as Airflow lays out its own."""
+
+import contextlib
+import hashlib
+import logging
+import os
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+from tradewind.model.runs import NOT_MAPPED, TaskKey
+
+_MAX_NAME_BYTES = 255
+
+
+def log_path(logs: Path, key: TaskKey, try_number: int) -> str:
+    names = [f"dag_id={key.dag_id}", f"run_id={key.run_id}", f"task_id={key.task_id}"]
+    if key.map_index != NOT_MAPPED:
+        names.append(f"map_index={key.map_index}")
+    return "/".join([str(logs), *map(_folder_name, names), f"attempt={try_number}.log"])
+
+
+def _folder_name(name: str) -> str:
+    encoded = name.encode()
+    if len(encoded) <= _MAX_NAME_BYTES and "/" not in name:
+        return name
+    start = encoded[:200].decode(errors="ignore").replace("/", "_")
+    return f"{start}~{hashlib.blake2b(encoded, digest_size=16).hexdigest()}"
+
+
+def open_log(path: str) -> int:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+
+
+def redirect_output(descriptor: int) -> None:
+    """At the level of descriptors, so that subprocesses and C libraries write there too."""
+    os.dup2(descriptor, 1)
+    os.dup2(descriptor, 2)
+    os.close(descriptor)
+
+
+def append_error(path: str, message: str) -> None:
+    """For what the attempt could not say itself, such as that it was killed."""
+    with contextlib.suppress(OSError), open(open_log(path), "w", encoding="utf-8") as log:
+        log.write(f"[{_stamp(datetime.now(UTC))}] ERROR - {message}\n")
+
+
+def flush_output() -> None:
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with contextlib.suppress(Exception):
+            if stream:
+                stream.flush()
+
+
+def configure_logging(level: str) -> None:
+    handler = logging.StreamHandler(sys.stdout)
+    handler.setFormatter(LineFormatter())
+    logging.basicConfig(level=level, handlers=[handler], force=True)
+
+
+class LineFormatter(logging.Formatter):
+    def __init__(self) -> None:
+        super().__init__("[%(asctime)s] %(levelname)s - %(message)s")
+
+    def formatTime(self, record: logging.LogRecord, datefmt: str | None = None) -> str:
+        return _stamp(datetime.fromtimestamp(record.created, UTC))
+
+
+def _stamp(moment: datetime) -> str:
+    return moment.isoformat(timespec="milliseconds")

@@ -1,0 +1,100 @@
+"""What workers and those who lead them say to each other: one JSON object a line."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from tradewind.model.calls import AnyCall
+from tradewind.model.dag_files import ParsedFile
+from tradewind.model.runs import Outcome, Run, TaskInstance
+from tradewind.model.states import Dialect
+
+MAX_LINE_BYTES = 1 << 30
+# A request to the warm parent carries a descriptor, so it is read by its length and not as a line.
+LENGTH_BYTES = 4
+
+
+class ParseJob(Struct, tag=True):
+    path: str
+    fallback_dialect: Dialect
+    # Where the stack is left if the interpreter crashes or has to be killed.
+    stack_file: str
+
+
+class Trial(Struct):
+    """`tasks test`: an attempt that is recorded nowhere, and prints to the terminal."""
+
+    render_only: bool = False
+    params: dict[str, Any] = {}
+    environment: dict[str, str] = {}
+
+
+class TaskJob(Struct, tag=True):
+    attempt_id: str
+    run: Run
+    instance: TaskInstance
+    fileloc: str
+    trial: Trial | None = None
+
+
+class Answer(Struct, tag=True):
+    value: Raw = Raw(b"null")
+    refusal: str | None = None
+
+
+class Question(Struct, tag=True):
+    call: AnyCall
+
+
+class Parsed(Struct, tag=True):
+    result: ParsedFile
+
+
+class XComsPushed(Struct, tag=True):
+    attempt_id: str
+    values: dict[str, str]
+
+
+class AttemptEnded(Struct, tag=True):
+    attempt_id: str
+    outcome: Outcome
+
+
+class Wake(Struct, tag=True):
+    """A command has committed something. Only a hint: the leader polls too."""
+
+
+class StepDown(Struct, tag=True):
+    """A scheduler wants the lead from a command that leads only for backfills."""
+
+
+class Forked(Struct, tag=True):
+    """The warm parent's answer to each request, in order."""
+
+    pid: int
+
+
+class Exited(Struct, tag=True):
+    pid: int
+    # Negative for a signal.
+    exit_code: int
+
+
+ToLeader = Question | Parsed | XComsPushed | AttemptEnded | Wake | StepDown
+
+job_decoder = msgspec.json.Decoder[ParseJob | TaskJob](ParseJob | TaskJob)
+answer_decoder = msgspec.json.Decoder(Answer)
+leader_decoder = msgspec.json.Decoder[ToLeader](ToLeader)
+parent_report_decoder = msgspec.json.Decoder[Forked | Exited](Forked | Exited)
+
+
+def as_line(message: Struct) -> bytes:
+    return msgspec.json.encode(message) + b"\n"
+
+
+def storable(text: str, most_characters: int) -> str:
+    """Users' text, cut in the middle if long, without what JSON or PostgreSQL cannot hold."""
+    if len(text) > most_characters:
+        text = f"{text[: most_characters // 2]} [...] {text[-most_characters // 2 :]}"
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")

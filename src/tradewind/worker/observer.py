@@ -1,0 +1,86 @@
+"""Watches a DAG file execute, to learn which libraries it imports and whether it reads outside data."""
+
+import builtins
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from types import FrameType, ModuleType
+from typing import Any
+
+from tradewind.config.settings import Settings
+from tradewind.worker import user_code
+from tradewind.worker.libraries import may_hold
+
+# Built-in functions by which the clock, chance, files, the network and other programs are reached.
+_OUTSIDE = frozenset(
+    {"now", "utcnow", "today", "time", "time_ns", "localtime", "gmtime"}
+    | {"urandom", "random", "getrandbits"}
+    | {"open", "stat", "access", "listdir", "scandir"}
+    | {"connect", "_connect", "sendall", "fork_exec", "posix_spawn", "system"}
+)
+_READS_ENVIRONMENT = (type(os.environ).__getitem__.__code__, type(os.environ).__iter__.__code__)
+# Finding code and zone rules is not reading data.
+_LOADERS = ("importlib", "zipimport", "zoneinfo", user_code.__name__)
+
+
+class Observer:
+    def __init__(self, settings: Settings) -> None:
+        self.libraries: set[str] = set()
+        self.reads_outside_data = False
+        self._settings = settings
+        self._environment = dict(os.environb)
+        self._import = builtins.__import__
+        self._depth_in_libraries = 0
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        builtins.__import__ = self._note_import
+        sys.setprofile(self._note_call)
+        try:
+            yield
+        finally:
+            sys.setprofile(None)
+            builtins.__import__ = self._import
+
+    def _note_call(self, frame: FrameType, event: str, function: Any) -> None:
+        if (event == "c_call" and function.__name__ in _OUTSIDE) or (
+            event == "call" and frame.f_code in _READS_ENVIRONMENT
+        ):
+            self.reads_outside_data = self.reads_outside_data or not _is_loading_a_library(frame)
+            if self.reads_outside_data:
+                sys.setprofile(None)
+
+    def _note_import(
+        self,
+        name: str,
+        globals: Mapping[str, object] | None = None,
+        locals: Mapping[str, object] | None = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> ModuleType:
+        if level or self._depth_in_libraries or not may_hold(name, self._settings):
+            return self._import(name, globals, locals, fromlist, level)
+        profile = sys.getprofile()
+        sys.setprofile(None)
+        # A library that is imported after the file sets a variable may read it, so it cannot be imported ahead.
+        may_go_ahead = dict(os.environb) == self._environment
+        self._depth_in_libraries += 1
+        try:
+            module = self._import(name, globals, locals, fromlist, level)
+        finally:
+            self._depth_in_libraries -= 1
+            sys.setprofile(profile)
+        if may_go_ahead:
+            names = (name, *(f"{name}.{part}" for part in fromlist or ()))
+            self.libraries.update(each for each in names if each in sys.modules)
+        return module
+
+
+def _is_loading_a_library(frame: FrameType | None) -> bool:
+    """Whether a loader stands between this frame and the nearest of the user's."""
+    while frame and not user_code.is_users(frame.f_code.co_filename):
+        if str(frame.f_globals.get("__name__")).startswith(_LOADERS):
+            return True
+        frame = frame.f_back
+    return False

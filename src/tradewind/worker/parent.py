@@ -1,0 +1,74 @@
+"""The warm parent: it imports once what every task needs, and forks a child for each request.
+
+A request is a socket for the child, and a JSON list of the libraries to hold first. The parent never
+runs users' code, and exits when its leader closes the socket of requests, leaving its children be.
+"""
+
+import contextlib
+import gc
+import os
+import select
+import signal
+import socket
+import sys
+
+import msgspec
+
+from tradewind.config.settings import current_settings
+from tradewind.worker.messages import LENGTH_BYTES, Exited, Forked, as_line
+
+
+def serve(requests: socket.socket, reports: int) -> None:
+    # macOS's system libraries are not safe to use in a fork.
+    forks = sys.platform != "darwin" and not current_settings().new_interpreter_per_task
+    if forks:
+        from tradewind.worker import child, libraries
+
+        child.warm_up()
+    signals, signal_writer = os.pipe()
+    os.set_blocking(signal_writer, False)
+    signal.set_wakeup_fd(signal_writer, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    own_descriptors = (requests.fileno(), reports, signals, signal_writer)
+    for descriptor in own_descriptors:
+        os.set_inheritable(descriptor, False)
+    events = select.poll()
+    events.register(requests, select.POLLIN)
+    events.register(signals, select.POLLIN)
+    while True:
+        if signals in dict(events.poll()):
+            os.read(signals, 4096)
+            _report_exits(reports)
+            continue
+        header, descriptors, _, _ = socket.recv_fds(requests, LENGTH_BYTES, 1)
+        if not descriptors:
+            return
+        modules = msgspec.json.decode(requests.recv(int.from_bytes(header), socket.MSG_WAITALL))
+        if forks:
+            libraries.hold(modules)
+            # A collection in the child would touch, and so copy, every page of ours.
+            gc.freeze()
+            if (pid := os.fork()) == 0:
+                signal.set_wakeup_fd(-1)
+                requests.detach()
+                for descriptor in own_descriptors:
+                    os.close(descriptor)
+                child.serve(descriptors[0])
+        else:
+            os.set_inheritable(descriptors[0], True)
+            command = [sys.executable, "-P", "-m", "tradewind.worker.child", str(descriptors[0])]
+            pid = os.posix_spawn(sys.executable, command, os.environ)
+        os.close(descriptors[0])
+        os.write(reports, as_line(Forked(pid)))
+
+
+def _report_exits(reports: int) -> None:
+    with contextlib.suppress(ChildProcessError):
+        while (reaped := os.waitpid(-1, os.WNOHANG))[0]:
+            os.write(reports, as_line(Exited(reaped[0], os.waitstatus_to_exitcode(reaped[1]))))
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(ConnectionError):
+        serve(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]))
+    os._exit(0)

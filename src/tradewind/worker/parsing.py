@@ -1,0 +1,89 @@
+"""Executes a DAG file to learn what DAGs it makes."""
+
+import faulthandler
+import os
+import sys
+from datetime import UTC, datetime
+from typing import Any
+
+from tradewind.authoring.collection import collecting
+from tradewind.authoring.runtime import use_runtime
+from tradewind.authoring.specs import describe
+from tradewind.config.settings import Settings
+from tradewind.model.dag_files import DagFile, FoundDag, ParsedFile
+from tradewind.model.errors import TradewindError
+from tradewind.schedules.timing import Timing
+from tradewind.worker import logs, user_code
+from tradewind.worker.alarms import GRACE_SECONDS, raising_after
+from tradewind.worker.digests import digest_of_file
+from tradewind.worker.link import Link
+from tradewind.worker.load_errors import ImportTimeout, describe_failure
+from tradewind.worker.messages import Parsed, ParseJob, as_line, storable
+from tradewind.worker.observer import Observer
+
+_MAX_ERROR_CHARACTERS = 20_000
+
+
+def parse(job: ParseJob, link: Link, settings: Settings) -> None:
+    logs.redirect_output(os.open(os.devnull, os.O_WRONLY))
+    stack_file = os.open(job.stack_file, os.O_WRONLY)
+    faulthandler.enable(stack_file)
+    if settings.dagbag_import_timeout:
+        # This works where no exception can be raised, as in a C loop, and if the scheduler has died meanwhile.
+        faulthandler.dump_traceback_later(settings.dagbag_import_timeout + GRACE_SECONDS, exit=True, file=stack_file)
+    use_runtime(link)
+    _report_forks_and_exits()
+    observer, digest = Observer(settings), digest_of_file(job.path)
+    found: list[FoundDag] = []
+    errors: list[str] = []
+    timed_out = False
+    try:
+        with (
+            raising_after(settings.dagbag_import_timeout, ImportTimeout(settings)),
+            collecting(job.path, dialects={}, fallback=job.fallback_dialect) as collection,
+        ):
+            with observer.watching():
+                module = user_code.execute_file(job.path)
+            for dag in collection.dags(module):
+                try:
+                    found.append(_checked(FoundDag(describe(dag), dag.definition_line), job))
+                except Exception as error:
+                    errors.append(f'  File "{job.path}", line {dag.definition_line}\n{describe_failure(error)}')
+    except BaseException as error:
+        timed_out = isinstance(error, ImportTimeout)
+        found, errors = [], [describe_failure(error)]
+    file = DagFile(
+        path=job.path,
+        sources={job.path: digest} | user_code.loaded_sources,
+        error=storable("\n".join(errors), _MAX_ERROR_CHARACTERS) or None,
+        timed_out=timed_out,
+        reads_outside_data=observer.reads_outside_data,
+        libraries=tuple(sorted(observer.libraries)),
+        parsed_at=datetime.now(UTC),
+    )
+    link.tell(Parsed(ParsedFile(file, found)))
+
+
+def _checked(found: FoundDag, job: ParseJob) -> FoundDag:
+    """Try here, where a failure is this file's alone, what the scheduler will do with the spec."""
+    as_line(found)
+    Timing(found.spec.timing, found.spec.file_dialect or job.fallback_dialect).next_run(None, datetime.now(UTC))
+    return found
+
+
+def _report_forks_and_exits() -> None:
+    """Turn the two ways of leaving that give no traceback into exceptions, which name their line."""
+    fork, exit_at_once, pid = os.fork, os._exit, os.getpid()
+
+    def checked_fork() -> int:
+        # A library's fork, as multiprocessing's, never returns into the file.
+        if user_code.is_users(sys._getframe(1).f_code.co_filename):
+            raise TradewindError("The file forks while it is loaded, which is done for every task. Move it into one.")
+        return fork()
+
+    def checked_exit(status: int) -> Any:
+        if os.getpid() == pid and user_code.is_users(sys._getframe(1).f_code.co_filename):
+            raise SystemExit(status)
+        exit_at_once(status)
+
+    os.fork, os._exit = checked_fork, checked_exit
