@@ -1,11 +1,14 @@
 """What users' code may ask of the installation. Each call names the type of its answer."""
 
 from datetime import datetime
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
+from tradewind.model.assets import AssetEvent
+from tradewind.model.dag_spec import DagSpec
 from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.secrets import ConnectionRecord, VariableRecord
 from tradewind.model.states import RunState
 
 AnswerT = TypeVar("AnswerT")
@@ -64,4 +67,82 @@ class FindTaskInstances(Call[list[TaskInstance]], frozen=True):
     task_ids: tuple[str, ...] | None = None
 
 
-AnyCall = PushXCom | PullXComs | FindRuns | FindTaskInstances
+class DagView(Struct, frozen=True):
+    spec: DagSpec
+    fileloc: str
+    paused: bool
+    present: bool
+
+
+class FindDag(Call[DagView | None], frozen=True):
+    answer_type: ClassVar[Any] = DagView | None
+    dag_id: str
+
+
+class Triggered(Struct, frozen=True):
+    run: Run
+    # A run with that id or logical date was there, and has been left as it is.
+    already_existed: bool
+
+
+class TriggerRun(Call[Triggered], frozen=True, kw_only=True):
+    """Refused if the DAG is unknown, or the conf does not fit its params."""
+
+    answer_type: ClassVar[Any] = Triggered
+    dag_id: str
+    # The caller fixes these two, so that asking again after a lost answer makes no second run.
+    request_id: str
+    requested_at: datetime
+    run_id: str | None = None
+    logical_date: datetime | None = None
+    conf: dict[str, Any] | None = None
+    # What to clear and run again in a run that already exists.
+    reset: Literal["nothing", "failed_tasks", "all_tasks"] = "nothing"
+
+
+class FindAssetEvents(Call[list[AssetEvent]], frozen=True, kw_only=True):
+    """Matching events, oldest first. A filter of None matches all."""
+
+    answer_type: ClassVar[Any] = list[AssetEvent]
+    name: str | None = None
+    uri: str | None = None
+    alias: str | None = None
+    # The DAG id and run id of the run that they triggered.
+    consumed_by: tuple[str, str] | None = None
+
+
+class GetVariable(Call[VariableRecord | None], frozen=True):
+    answer_type: ClassVar[Any] = VariableRecord | None
+    key: str
+
+
+class SetVariable(Call[None], frozen=True):
+    answer_type: ClassVar[Any] = None
+    variable: VariableRecord
+
+
+class DeleteVariable(Call[bool], frozen=True):
+    """Says whether there was one."""
+
+    answer_type: ClassVar[Any] = bool
+    key: str
+
+
+class GetConnection(Call[ConnectionRecord | None], frozen=True):
+    answer_type: ClassVar[Any] = ConnectionRecord | None
+    conn_id: str
+
+
+AnyCall = (
+    PushXCom
+    | PullXComs
+    | FindRuns
+    | FindTaskInstances
+    | FindDag
+    | TriggerRun
+    | FindAssetEvents
+    | GetVariable
+    | SetVariable
+    | DeleteVariable
+    | GetConnection
+)

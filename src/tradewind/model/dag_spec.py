@@ -5,10 +5,13 @@ Specs are stored as JSON without their defaults, so a field's name and default a
 
 import hashlib
 from datetime import datetime
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
+from tradewind.model.assets import AliasRef, AssetCondition, AssetRef
+from tradewind.model.mapping import Expansion
 from tradewind.model.schedule_spec import TimingSpec
 from tradewind.model.states import Dialect, TriggerRule
 
@@ -43,6 +46,47 @@ class TaskSpec(Struct, frozen=True, omit_defaults=True):
     priority: int = 1
     max_active_per_dag: int | None = None
     max_active_per_run: int | None = None
+    # With depends_on_past, it is not skipped by its rule until the past allows it to run.
+    waits_for_past_before_skipping: bool = False
+    # The innermost group that it is in.
+    group_id: str | None = None
+    expansion: Expansion | None = None
+    is_setup: bool = False
+    is_teardown: bool = False
+    # A teardown counts for the run's state only with this.
+    teardown_fails_run: bool = False
+    # Setups further upstream that must succeed too, whatever its rule.
+    indirect_setups: tuple[str, ...] = ()
+    # For a teardown: the tasks further upstream, between its setups and it, that must have ended too.
+    indirect_scope: tuple[str, ...] = ()
+    # It has a callback or an email address for its end, which must be used even if its process dies.
+    has_callbacks: bool = False
+    sla_seconds: float | None = None
+    inlets: tuple[AssetRef | AliasRef, ...] = ()
+    outlets: tuple[AssetRef | AliasRef, ...] = ()
+
+
+class GroupSpec(Struct, frozen=True, omit_defaults=True):
+    group_id: str
+    parent_id: str | None = None
+    label: str | None = None
+    tooltip: str | None = None
+
+
+class ParamSpec(Struct, frozen=True, omit_defaults=True):
+    # JSON Schema.
+    schema: dict[str, Any] = {}
+    # JSON text. None where it has no default, so that a run has to give a value.
+    default: str | None = None
+    description: str | None = None
+
+
+class DeadlineSpec(Struct, frozen=True, omit_defaults=True):
+    """Missed if the run has not ended `after_seconds` from its reference."""
+
+    reference: Literal["logical_date", "queued_at", "fixed"]
+    after_seconds: float
+    fixed: datetime | None = None
 
 
 class DagSpec(Struct, frozen=True, omit_defaults=True):
@@ -64,6 +108,19 @@ class DagSpec(Struct, frozen=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
     # Role name to permissions.
     access_control: dict[str, tuple[str, ...]] = {}
+    groups: tuple[GroupSpec, ...] = ()
+    # Upstream id, downstream id, label.
+    edge_labels: tuple[tuple[str, str, str], ...] = ()
+    params: dict[str, ParamSpec] = {}
+    # Updates that meet it make a run, beside any that `timing` makes.
+    asset_condition: AssetCondition | None = None
+    # When a task fails, all others but teardowns are ended.
+    fail_fast: bool = False
+    has_success_callback: bool = False
+    has_failure_callback: bool = False
+    deadlines: tuple[DeadlineSpec, ...] = ()
+    # Set for the DAG inside a SubDagOperator.
+    parent_dag_id: str | None = None
 
 
 def version_of(spec: DagSpec) -> str:

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from tradewind.model.assets import AssetEvent
 from tradewind.model.backfills import Backfill
 from tradewind.model.dag_spec import DagSpec
 from tradewind.model.runs import Run
@@ -47,6 +48,7 @@ class DagSnapshot(Struct):
     open_runs: list[Run] = []
     runs_with_live_attempts: set[str] = set()
     open_backfills: list[Backfill] = []
+    waiting_events: list[AssetEvent] = []
 
 
 class Pool(Struct, frozen=True):

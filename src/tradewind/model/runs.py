@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from tradewind.model.assets import AssetUpdate
 from tradewind.model.dag_spec import DEFAULT_POOL
+from tradewind.model.deferrals import Deferral
 from tradewind.model.states import Dialect, RunState, RunType, TaskState
 
 NOT_MAPPED = -1
@@ -30,6 +32,10 @@ class Run(Struct, kw_only=True):
     ended_at: datetime | None = None
     # Set while a backfill has the run in hand.
     backfill_id: int | None = None
+    # Names the task's request that made or last reset it, so that a repeat after a lost answer does nothing.
+    request_id: str | None = None
+    # The SLAs and deadlines whose miss has been reported.
+    missed: tuple[str, ...] = ()
 
 
 class TaskKey(NamedTuple):
@@ -57,6 +63,15 @@ class TaskInstance(Struct, kw_only=True):
     ended_at: datetime | None = None
     # Why it failed or was skipped.
     reason: str | None = None
+    # See Outcome.
+    label: str | None = None
+    output_length: int | None = None
+    skips: tuple[str, ...] = ()
+    # Set from a deferral until the attempt that resumes it has ended.
+    deferral: Deferral | None = None
+    # For a sensor that gives up its process between pokes: how often it has in this try, and when it first poked.
+    reschedules: int = 0
+    first_poked_at: datetime | None = None
 
     @property
     def key(self) -> TaskKey:
@@ -70,6 +85,8 @@ class Result(StrEnum):
     SKIPPED = "skipped"
     FAILED = "failed"
     FAILED_FOR_GOOD = "failed_for_good"
+    RESCHEDULED = "rescheduled"
+    DEFERRED = "deferred"
     # No process ever claimed the attempt, so it costs no try.
     NEVER_STARTED = "never_started"
 
@@ -81,5 +98,17 @@ class Outcome(Struct, kw_only=True, omit_defaults=True):
     reason: str | None = None
     # XCom key to its value as JSON text.
     xcoms: dict[str, str] = {}
+    # For a mapped task: its map_index_template, or else its input in short.
+    label: str | None = None
+    # The length of the return value, where another task is mapped over it.
+    output_length: int | None = None
+    # The tasks that a branch or a short circuit leaves out.
+    skips: tuple[str, ...] = ()
+    asset_updates: tuple[AssetUpdate, ...] = ()
+    # With RESCHEDULED and DEFERRED.
+    poke_at: datetime | None = None
+    deferral: Deferral | None = None
+    # The task's own process sees to its callbacks. Otherwise the scheduler has to.
+    runs_own_callbacks: bool = False
     started_at: datetime | None = None
     ended_at: datetime | None = None

@@ -15,6 +15,9 @@ class RunType(StrEnum):
     SCHEDULED = "scheduled"
     MANUAL = "manual"
     BACKFILL = "backfill"
+    # The same thing, as Airflow 2 and as Airflow 3 name it.
+    DATASET_TRIGGERED = "dataset_triggered"
+    ASSET_TRIGGERED = "asset_triggered"
 
 
 class RunState(StrEnum):

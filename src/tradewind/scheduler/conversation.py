@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import msgspec
 
-from tradewind.model.calls import AnyCall, FindRuns, FindTaskInstances, PullXComs
-from tradewind.model.errors import TradewindError
+from tradewind.model.calls import AnyCall
+from tradewind.scheduler.calls import carry_out
 from tradewind.store.database import StoreError
 from tradewind.store.store import Store
 from tradewind.worker.messages import (
@@ -67,15 +67,3 @@ def _answer(store: Store, call: AnyCall) -> Answer:
     except Exception as error:
         # What one task asks must never stop the scheduler.
         return Answer(refusal=str(error) or type(error).__name__)
-
-
-def carry_out(store: Store, call: AnyCall) -> object:
-    with store.read() as transaction:
-        match call:
-            case PullXComs():
-                return transaction.xcoms.pull(call)
-            case FindRuns():
-                return transaction.runs.find(call)
-            case FindTaskInstances():
-                return transaction.runs.instances(call.dag_id, call.run_id, call.task_ids)
-    raise TradewindError(f"{type(call).__name__} can be used only inside a running task.")

@@ -19,7 +19,9 @@ from sqlalchemy import (
 )
 
 from tradewind.model.backfills import BackfillOrder, BackfillState
+from tradewind.model.callbacks import Occasion
 from tradewind.model.dag_spec import DagSpec
+from tradewind.model.deferrals import Deferral
 from tradewind.model.runs import Result
 from tradewind.model.states import Dialect, RunState, RunType, TaskState
 from tradewind.model.timing import Interval, PlannedRun
@@ -152,6 +154,8 @@ run = Table(
     Column("started_at", Instant),
     Column("ended_at", Instant),
     Column("backfill_id", Integer),
+    Column("request_id", _DIGEST),
+    Column("missed", Json(tuple[str, ...]), nullable=False),
     # NULLs never clash, so any number of runs may have no logical date.
     UniqueConstraint("dag_id", "logical_date", name="one_run_per_logical_date"),
     CheckConstraint("(state IN ('success', 'failed')) = (ended_at IS NOT NULL)", name="finished_has_an_end"),
@@ -187,6 +191,12 @@ task_instance = Table(
     Column("started_at", Instant),
     Column("ended_at", Instant),
     Column("reason", Text),
+    Column("label", Text),
+    Column("output_length", Integer),
+    Column("skips", Json(tuple[str, ...]), nullable=False),
+    Column("deferral", Json(Deferral)),
+    Column("reschedules", Integer, nullable=False),
+    Column("first_poked_at", Instant),
     ForeignKeyConstraint(["dag_id", "run_id"], ["run.dag_id", "run.run_id"], ondelete="CASCADE"),
     CheckConstraint("state <> 'running' OR attempt_id IS NOT NULL", name="running_has_an_attempt"),
 )
@@ -218,6 +228,78 @@ xcom = Table(
     Column("json", Text, nullable=False),
     Column("written_at", Instant, nullable=False),
     _belongs_to_task_instance(),
+)
+
+callback = Table(
+    "callback",
+    metadata,
+    Column("id", _DIGEST, primary_key=True),
+    Column("occasion", Word(Occasion), nullable=False),
+    Column("dag_id", _NAME, nullable=False),
+    Column("run_id", _NAME, nullable=False),
+    Column("fileloc", _PATH, nullable=False),
+    Column("task_id", _NAME),
+    Column("map_index", Integer, nullable=False),
+    Column("try_number", Integer, nullable=False),
+    Column("reason", Text),
+    Column("late_task_ids", Json(tuple[str, ...]), nullable=False),
+    Column("deadline_index", Integer),
+    Column("created_at", Instant, nullable=False),
+    ForeignKeyConstraint(["dag_id", "run_id"], ["run.dag_id", "run.run_id"], ondelete="CASCADE"),
+)
+
+asset_event = Table(
+    "asset_event",
+    metadata,
+    Column("id", _DIGEST, primary_key=True),
+    Column("name", String(1500), nullable=False),
+    Column("uri", String(3000), nullable=False),
+    Column("extra", Json(dict[str, Any]), nullable=False),
+    Column("aliases", Json(tuple[str, ...]), nullable=False),
+    Column("timestamp", Instant, nullable=False),
+    Column("source_dag_id", _NAME, nullable=False),
+    Column("source_run_id", _NAME, nullable=False),
+    Column("source_task_id", _NAME, nullable=False),
+    Column("source_map_index", Integer, nullable=False),
+    Column("source_interval_start", Instant),
+    Column("source_interval_end", Instant),
+    Index("asset_event_by_time", "timestamp"),
+)
+
+# The names by which an event is found. They are digests, as a URI can be longer than an index allows.
+asset_event_name = Table(
+    "asset_event_name",
+    metadata,
+    Column("digest", _DIGEST, primary_key=True),
+    Column("event_id", _DIGEST, ForeignKey("asset_event.id", ondelete="CASCADE"), primary_key=True),
+    Index("asset_event_name_by_event", "event_id"),
+)
+
+# An event on its way to a DAG that is scheduled on it. Its key lets it trigger only one run of that DAG.
+asset_delivery = Table(
+    "asset_delivery",
+    metadata,
+    Column("event_id", _DIGEST, ForeignKey("asset_event.id", ondelete="CASCADE"), primary_key=True),
+    Column("dag_id", _NAME, ForeignKey("dag.dag_id", ondelete="CASCADE"), primary_key=True),
+    # NULL while it waits.
+    Column("run_id", _NAME),
+    Index("asset_delivery_by_run", "run_id", "dag_id"),
+)
+
+variable = Table(
+    "variable",
+    metadata,
+    Column("key", _NAME, primary_key=True),
+    Column("sealed_value", Text, nullable=False),
+    Column("description", Text),
+)
+
+connection = Table(
+    "connection",
+    metadata,
+    Column("conn_id", _NAME, primary_key=True),
+    # The whole record, since a host or a login can be a secret too.
+    Column("sealed_record", Text, nullable=False),
 )
 
 pool = Table(

@@ -4,12 +4,16 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection
 
+from tradewind.config.keys import Cipher
 from tradewind.model.dags import DagSnapshot
+from tradewind.store.assets import Assets
 from tradewind.store.backfills import Backfills
+from tradewind.store.callbacks import Callbacks
 from tradewind.store.dags import Dags
 from tradewind.store.head import Head
 from tradewind.store.pools import Pools
 from tradewind.store.runs import Runs
+from tradewind.store.secrets import Secrets
 from tradewind.store.xcoms import XComs
 
 
@@ -22,6 +26,11 @@ class Transaction:
         self.xcoms = XComs(connection)
         self.backfills = Backfills(connection)
         self.pools = Pools(connection)
+        self.assets = Assets(connection)
+        self.callbacks = Callbacks(connection)
+
+    def secrets(self, cipher: Cipher) -> Secrets:
+        return Secrets(self.connection, cipher)
 
     def snapshots(self, dag_ids: Collection[str] | None = None) -> list[DagSnapshot]:
         """The open work of these DAGs, or of all. Its cost does not grow with their history."""
@@ -39,4 +48,7 @@ class Transaction:
         for backfill in self.backfills.open():
             if backfill.dag_id in found:
                 found[backfill.dag_id].open_backfills.append(backfill)
+        for dag_id, event in self.assets.waiting():
+            if dag_id in found:
+                found[dag_id].waiting_events.append(event)
         return list(found.values())

@@ -9,6 +9,29 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "asset_event",
+        sa.Column("id", sa.String(length=32), nullable=False),
+        sa.Column("name", sa.String(length=1500), nullable=False),
+        sa.Column("uri", sa.String(length=3000), nullable=False),
+        sa.Column("extra", sa.Text(), nullable=False),
+        sa.Column("aliases", sa.Text(), nullable=False),
+        sa.Column("timestamp", sa.DateTime(), nullable=False),
+        sa.Column("source_dag_id", sa.String(length=250), nullable=False),
+        sa.Column("source_run_id", sa.String(length=250), nullable=False),
+        sa.Column("source_task_id", sa.String(length=250), nullable=False),
+        sa.Column("source_map_index", sa.Integer(), nullable=False),
+        sa.Column("source_interval_start", sa.DateTime(), nullable=True),
+        sa.Column("source_interval_end", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_asset_event")),
+    )
+    op.create_index("asset_event_by_time", "asset_event", ["timestamp"], unique=False)
+    op.create_table(
+        "connection",
+        sa.Column("conn_id", sa.String(length=250), nullable=False),
+        sa.Column("sealed_record", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("conn_id", name=op.f("pk_connection")),
+    )
+    op.create_table(
         "dag_file",
         sa.Column("path", sa.String(length=4096), nullable=False),
         sa.Column("sources", sa.Text(), nullable=False),
@@ -47,6 +70,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_pool")),
     )
     op.create_table(
+        "variable",
+        sa.Column("key", sa.String(length=250), nullable=False),
+        sa.Column("sealed_value", sa.Text(), nullable=False),
+        sa.Column("description", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_variable")),
+    )
+    op.create_table(
+        "asset_event_name",
+        sa.Column("digest", sa.String(length=32), nullable=False),
+        sa.Column("event_id", sa.String(length=32), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["event_id"], ["asset_event.id"], name=op.f("fk_asset_event_name_asset_event"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", "event_id", name=op.f("pk_asset_event_name")),
+    )
+    op.create_index("asset_event_name_by_event", "asset_event_name", ["event_id"], unique=False)
+    op.create_table(
         "dag",
         sa.Column("dag_id", sa.String(length=250), nullable=False),
         sa.Column("fileloc", sa.String(length=4096), nullable=False),
@@ -77,6 +117,18 @@ def upgrade() -> None:
     )
     op.create_index("dag_claim_by_path", "dag_claim", ["path"], unique=False)
     op.create_index("dag_claim_by_version", "dag_claim", ["version"], unique=False)
+    op.create_table(
+        "asset_delivery",
+        sa.Column("event_id", sa.String(length=32), nullable=False),
+        sa.Column("dag_id", sa.String(length=250), nullable=False),
+        sa.Column("run_id", sa.String(length=250), nullable=True),
+        sa.ForeignKeyConstraint(["dag_id"], ["dag.dag_id"], name=op.f("fk_asset_delivery_dag"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["event_id"], ["asset_event.id"], name=op.f("fk_asset_delivery_asset_event"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("event_id", "dag_id", name=op.f("pk_asset_delivery")),
+    )
+    op.create_index("asset_delivery_by_run", "asset_delivery", ["run_id", "dag_id"], unique=False)
     op.create_table(
         "backfill",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
@@ -126,6 +178,8 @@ def upgrade() -> None:
         sa.Column("started_at", sa.DateTime(), nullable=True),
         sa.Column("ended_at", sa.DateTime(), nullable=True),
         sa.Column("backfill_id", sa.Integer(), nullable=True),
+        sa.Column("request_id", sa.String(length=32), nullable=True),
+        sa.Column("missed", sa.Text(), nullable=False),
         sa.CheckConstraint(
             "(state IN ('success', 'failed')) = (ended_at IS NOT NULL)", name=op.f("ck_run_finished_has_an_end")
         ),
@@ -136,6 +190,25 @@ def upgrade() -> None:
     )
     op.create_index("run_by_state", "run", ["state", "dag_id", "logical_date"], unique=False)
     op.create_index("run_by_version", "run", ["dag_version"], unique=False)
+    op.create_table(
+        "callback",
+        sa.Column("id", sa.String(length=32), nullable=False),
+        sa.Column("occasion", sa.String(length=32), nullable=False),
+        sa.Column("dag_id", sa.String(length=250), nullable=False),
+        sa.Column("run_id", sa.String(length=250), nullable=False),
+        sa.Column("fileloc", sa.String(length=4096), nullable=False),
+        sa.Column("task_id", sa.String(length=250), nullable=True),
+        sa.Column("map_index", sa.Integer(), nullable=False),
+        sa.Column("try_number", sa.Integer(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("late_task_ids", sa.Text(), nullable=False),
+        sa.Column("deadline_index", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dag_id", "run_id"], ["run.dag_id", "run.run_id"], name=op.f("fk_callback_run"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_callback")),
+    )
     op.create_table(
         "task_instance",
         sa.Column("dag_id", sa.String(length=250), nullable=False),
@@ -152,6 +225,12 @@ def upgrade() -> None:
         sa.Column("started_at", sa.DateTime(), nullable=True),
         sa.Column("ended_at", sa.DateTime(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("label", sa.Text(), nullable=True),
+        sa.Column("output_length", sa.Integer(), nullable=True),
+        sa.Column("skips", sa.Text(), nullable=False),
+        sa.Column("deferral", sa.Text(), nullable=True),
+        sa.Column("reschedules", sa.Integer(), nullable=False),
+        sa.Column("first_poked_at", sa.DateTime(), nullable=True),
         sa.CheckConstraint(
             "state <> 'running' OR attempt_id IS NOT NULL", name=op.f("ck_task_instance_running_has_an_attempt")
         ),

@@ -1,0 +1,79 @@
+"""The key with which secrets are encrypted at rest."""
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tradewind.config.settings import Settings
+from tradewind.model.errors import ConfigError
+
+if TYPE_CHECKING:
+    from cryptography.fernet import MultiFernet
+
+
+class Cipher:
+    """Uses `[core] fernet_key`, whose first key encrypts, and a key file that is made on first use if none is set."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._path = settings.home.state / "secret.key"
+
+    def seal(self, text: str) -> str:
+        if not self._configured and not self._path.exists():
+            self._make_key_file()
+        return self._fernet.encrypt(text.encode()).decode()
+
+    def unseal(self, token: str) -> str:
+        from cryptography.fernet import InvalidToken
+
+        try:
+            return self._fernet.decrypt(token).decode()
+        except InvalidToken:
+            raise self._wrong_key() from None
+
+    @cached_property
+    def _configured(self) -> list[str]:
+        found = self._settings.sources.find("core", "fernet_key")
+        return found.text.replace(",", " ").split() if found else []
+
+    @cached_property
+    def _fernet(self) -> "MultiFernet":
+        from cryptography.fernet import Fernet, MultiFernet
+
+        keys = self._configured + (self._path.read_text().split() if self._path.exists() else [])
+        if not keys:
+            raise self._wrong_key()
+        try:
+            return MultiFernet([Fernet(key) for key in keys])
+        except ValueError:
+            raise ConfigError(
+                f"[core] fernet_key or {self._path} does not hold a Fernet key, which is 32 bytes in URL-safe base64."
+            ) from None
+
+    def _wrong_key(self) -> ConfigError:
+        return ConfigError(
+            f"A stored secret was encrypted with a key that is not here. Restore {self._path}, add that key to "
+            "[core] fernet_key, or set the secret again."
+        )
+
+    def _make_key_file(self) -> None:
+        from cryptography.fernet import Fernet
+
+        draft = self._path.with_name(f".{self._path.name}.{os.getpid()}")
+        with open(os.open(draft, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(Fernet.generate_key() + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        try:
+            # A link fails if another process was first, where a rename would replace a key that is in use.
+            os.link(draft, self._path)
+        except FileExistsError:
+            pass
+        finally:
+            draft.unlink()
+        # The key must reach the disk before anything that it encrypts does.
+        folder = os.open(self._path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

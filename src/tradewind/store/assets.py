@@ -1,0 +1,65 @@
+"""Asset events, and their deliveries to the DAGs that are scheduled on them."""
+
+import hashlib
+from collections.abc import Iterable
+
+from msgspec.structs import asdict
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from tradewind.model.assets import AssetEvent
+from tradewind.model.calls import FindAssetEvents
+from tradewind.store.statements import execute_for_each, records, select_records
+from tradewind.store.tables import asset_delivery, asset_event, asset_event_name
+
+_EVENTS = select_records(asset_event, AssetEvent).order_by(asset_event.c.timestamp, asset_event.c.id)
+_WAITING = _EVENTS.add_columns(asset_delivery.c.dag_id).join(asset_delivery).where(asset_delivery.c.run_id.is_(None))
+_CONSUME = update(asset_delivery).where(
+    asset_delivery.c.dag_id == bindparam("consumer"), asset_delivery.c.event_id == bindparam("event")
+)
+
+
+def _digest(kind: str, name: str) -> str:
+    return hashlib.blake2b(f"{kind} {name}".encode(), digest_size=16).hexdigest()
+
+
+class Assets:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def add_events(self, events: list[AssetEvent]) -> None:
+        execute_for_each(self._connection, insert(asset_event), [asdict(event) for event in events])
+        names = [
+            {"event_id": event.id, "digest": _digest(kind, name)}
+            for event in events
+            for kind, name in {("name", event.name), ("uri", event.uri), *(("alias", each) for each in event.aliases)}
+        ]
+        execute_for_each(self._connection, insert(asset_event_name), names)
+
+    def deliver(self, deliveries: Iterable[tuple[str, str]]) -> None:
+        """Each is a DAG id and an event id."""
+        rows = [{"dag_id": dag_id, "event_id": event_id} for dag_id, event_id in deliveries]
+        execute_for_each(self._connection, insert(asset_delivery), rows)
+
+    def consume(self, consumptions: Iterable[tuple[str, str, str]]) -> None:
+        """Each is a DAG id, an event id and the id of the run that the event triggered."""
+        rows = [{"consumer": dag_id, "event": event_id, "run_id": run_id} for dag_id, event_id, run_id in consumptions]
+        execute_for_each(self._connection, _CONSUME, rows)
+
+    def waiting(self) -> list[tuple[str, AssetEvent]]:
+        return [
+            (dag_id, AssetEvent(**dict(zip(AssetEvent.__struct_fields__, fields, strict=True))))
+            for *fields, dag_id in self._connection.execute(_WAITING)
+        ]
+
+    def find(self, wanted: FindAssetEvents) -> list[AssetEvent]:
+        query = _EVENTS
+        for kind, name in (("name", wanted.name), ("uri", wanted.uri), ("alias", wanted.alias)):
+            if name is not None:
+                named = select(asset_event_name.c.event_id).where(asset_event_name.c.digest == _digest(kind, name))
+                query = query.where(asset_event.c.id.in_(named))
+        if wanted.consumed_by:
+            dag_id, run_id = wanted.consumed_by
+            query = query.join(asset_delivery).where(
+                asset_delivery.c.dag_id == dag_id, asset_delivery.c.run_id == run_id
+            )
+        return records(self._connection, AssetEvent, query)
