@@ -9,7 +9,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from tradewind.authoring.arguments import Unsupported, as_duration, refuse_unknown, utc_date, validate_key
 from tradewind.authoring.collection import enclosing_group, note_airflow_2_argument, open_dags
@@ -17,7 +17,13 @@ from tradewind.authoring.configuration import conf
 from tradewind.authoring.context import Context
 from tradewind.authoring.default_args import takes_defaults, with_defaults
 from tradewind.authoring.dependencies import DependencyMixin, add_edge
-from tradewind.authoring.exceptions import AirflowException, InvalidArgument
+from tradewind.authoring.exceptions import (
+    AirflowException,
+    InvalidArgument,
+    TaskDeferralError,
+    TaskDeferralTimeout,
+    TaskDeferred,
+)
 from tradewind.authoring.params import ParamsDict
 from tradewind.authoring.signatures import parameters_of
 from tradewind.authoring.templater import Templater
@@ -31,6 +37,7 @@ from tradewind.model.states import TriggerRule
 if TYPE_CHECKING:
     from tradewind.authoring.dag import DAG
     from tradewind.authoring.task_group import TaskGroup
+    from tradewind.authoring.triggers import BaseTrigger, StartTriggerArgs
 
 UNSUPPORTED_TASK_ARGUMENTS = (
     "on_execute_callback",
@@ -53,6 +60,9 @@ _OLD_TRIGGER_RULES = {"dummy": TriggerRule.DUMMY, "none_failed_or_skipped": Trig
 _OLD_SWITCHES = frozenset({"provide_context", "xcom_push"})
 # For an argument whose default is a setting, and for which None has a meaning of its own.
 _FROM_SETTINGS: Any = object()
+# What `resume_execution` is given in place of a method, and as the error, when a deferral ends badly.
+TRIGGER_FAIL_REPR = "__fail__"
+TRIGGER_TIMEOUT = "Trigger timeout"
 
 
 class BaseOperator(Templater, DependencyMixin):
@@ -85,6 +95,10 @@ class BaseOperator(Templater, DependencyMixin):
     executor: str | None = None
     map_index_template: str | None = None
     wait_for_past_depends_before_skipping = False
+    is_setup = False
+    is_teardown = False
+    start_from_trigger = False
+    start_trigger_args: StartTriggerArgs | None = None
     _pre_execute_hook: Callable[[Context], object] | None = None
     _post_execute_hook: Callable[[Context, Any], object] | None = None
     _params: Mapping[str, Any] | None = None
@@ -92,7 +106,6 @@ class BaseOperator(Templater, DependencyMixin):
     partial = Unsupported("dynamic task mapping")
     as_setup = Unsupported("setup and teardown tasks")
     as_teardown = Unsupported("setup and teardown tasks")
-    defer = Unsupported("deferrable operators")
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -295,6 +308,26 @@ class BaseOperator(Templater, DependencyMixin):
 
     def on_kill(self) -> None:
         """Override to stop what `execute` started elsewhere. Called on a timeout, or when the task is stopped."""
+
+    def defer(
+        self,
+        *,
+        trigger: BaseTrigger,
+        method_name: str,
+        kwargs: dict[str, Any] | None = None,
+        timeout: timedelta | float | None = None,
+    ) -> NoReturn:
+        """Give up the process. When the trigger fires, a new one calls the method with the context and `event`."""
+        raise TaskDeferred(trigger=trigger, method_name=method_name, kwargs=kwargs, timeout=timeout)
+
+    def resume_execution(self, next_method: str, next_kwargs: dict[str, Any] | None, context: Context) -> Any:
+        arguments = next_kwargs or {}
+        if next_method != TRIGGER_FAIL_REPR:
+            return getattr(self, next_method)(context, **arguments)
+        if lines := arguments.get("traceback"):
+            self.log.error("The trigger failed.\n%s", "\n".join(lines))
+        error = arguments.get("error", "Trigger failure")
+        raise TaskDeferralTimeout(error) if error == TRIGGER_TIMEOUT else TaskDeferralError(error)
 
     def prepare_for_execution(self) -> Self:
         """A copy to render and run, so that the DAG keeps the templates."""

@@ -1,5 +1,18 @@
 """The exceptions that users' code raises and catches, under Airflow's names."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+from tradewind.model.errors import ScheduleError
+
+if TYPE_CHECKING:
+    from tradewind.authoring.triggers import BaseTrigger
+
+AirflowTimetableInvalid = ScheduleError
+
 
 class AirflowException(Exception):
     """Fails the try. The task is retried if it has tries left."""
@@ -25,6 +38,46 @@ class AirflowTaskTerminated(BaseException):
     """The task was told to stop. Not an Exception, so `except Exception` cannot swallow it."""
 
 
+class AirflowRescheduleException(AirflowException):
+    """Gives up the process. The task starts again at `reschedule_date`, in the same try."""
+
+    def __init__(self, reschedule_date: datetime) -> None:
+        super().__init__(reschedule_date)
+        self.reschedule_date = reschedule_date
+
+
+class TaskDeferred(BaseException):
+    """Gives up the process until the trigger fires. Not an Exception, so `except Exception` cannot swallow it."""
+
+    def __init__(
+        self,
+        *,
+        trigger: BaseTrigger,
+        method_name: str,
+        kwargs: dict[str, Any] | None = None,
+        timeout: timedelta | float | None = None,
+    ) -> None:
+        super().__init__()
+        self.trigger, self.method_name, self.kwargs = trigger, method_name, kwargs
+        self.timeout = timedelta(seconds=timeout) if isinstance(timeout, int | float) else timeout
+
+
+class TaskDeferralError(AirflowException):
+    """The trigger failed."""
+
+
+class TaskDeferralTimeout(TaskDeferralError):
+    """The trigger did not fire in time. Airflow 2 raises the base for this."""
+
+
+class DownstreamTasksSkipped(AirflowException):
+    """Ends the task as a success, and skips these tasks. Each is an id, or an id and a map index."""
+
+    def __init__(self, *, tasks: Iterable[str | tuple[str, int]]) -> None:
+        super().__init__()
+        self.tasks = list(tasks)
+
+
 class AirflowBadRequest(AirflowException):
     pass
 
@@ -41,7 +94,67 @@ class AirflowOptionalProviderFeatureException(AirflowException):
     pass
 
 
-class AirflowTimetableInvalid(AirflowException):
+class AirflowClusterPolicyError(AirflowException):
+    pass
+
+
+class AirflowClusterPolicySkipDag(AirflowException):
+    pass
+
+
+class AirflowClusterPolicyViolation(AirflowException):
+    pass
+
+
+class AirflowDagInconsistent(AirflowException):
+    pass
+
+
+class AirflowFileParseException(AirflowException):
+    pass
+
+
+class AirflowUnsupportedFileTypeException(AirflowException):
+    pass
+
+
+class ConnectionNotUnique(AirflowException):
+    pass
+
+
+class FailFastDagInvalidTriggerRule(AirflowException):
+    pass
+
+
+class SerializationError(AirflowException):
+    pass
+
+
+class UnmappableXComLengthPushed(AirflowException):
+    pass
+
+
+class VariableNotUnique(AirflowException):
+    pass
+
+
+class UnmappableXComTypePushed(AirflowException, TypeError):
+    pass
+
+
+class XComForMappingNotPushed(AirflowException, TypeError):
+    pass
+
+
+class PoolNotFound(AirflowNotFoundException):
+    pass
+
+
+class DeserializingResultError(ValueError):
+    pass
+
+
+class AirflowRuntimeError(Exception):
     pass
 
 

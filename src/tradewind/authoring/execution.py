@@ -17,6 +17,7 @@ from tradewind.authoring.exceptions import (
     AirflowSkipException,
     AirflowTaskTerminated,
     AirflowTaskTimeout,
+    DownstreamTasksSkipped,
 )
 from tradewind.authoring.run_context import build_context
 from tradewind.authoring.tracebacks import message_line, one_line, users_traceback
@@ -45,7 +46,11 @@ def execute_task(
         os.environ.update(context_to_airflow_vars(context, in_env_var_format=True))
         with set_current_context(context):
             _render(task, context)
-            _run(task, context, time_limit, run.dialect)
+            skips = context["ti"].skips
+            try:
+                _run(task, context, time_limit, run.dialect)
+            except DownstreamTasksSkipped as ending:
+                skips.update(each if isinstance(each, str) else each[0] for each in ending.tasks)
     except AirflowSkipException as skip:
         reason = message_line(skip) or "The task raised AirflowSkipException."
         log.info("Skipping: %s", reason)
@@ -57,7 +62,7 @@ def execute_task(
         final = isinstance(error, AirflowFailException | AirflowSensorTimeout)
         reason = f"The task called sys.exit({message_line(error)})." if type(error) is SystemExit else one_line(error)
         return Outcome(result=Result.FAILED_FOR_GOOD if final else Result.FAILED, reason=reason)
-    return Outcome(result=Result.SUCCESS)
+    return Outcome(result=Result.SUCCESS, skips=tuple(sorted(skips)))
 
 
 def render_task(

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from functools import partial
+from importlib.util import find_spec
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from pendulum import DateTime
@@ -29,6 +31,11 @@ _OF_LAST_SUCCESS = {
     "prev_end_date_success": "end_date",
     "prev_data_interval_start_success": "data_interval_start",
     "prev_data_interval_end_success": "data_interval_end",
+}
+_STORED = {
+    key: partial(lambda kind: resolve_name(f"tradewind.authoring.{kind}:template_{kind}")(), kind)
+    for key, kind in (("var", "variables"), ("conn", "connections"))
+    if find_spec(f"tradewind.authoring.{kind}")
 }
 
 
@@ -57,10 +64,11 @@ def build_context(
         run_id=run.run_id,
         task=task,
         task_instance=ti,
-        task_reschedule_count=0,
+        task_reschedule_count=record.reschedules,
         test_mode=test_mode,
         ti=ti,
     )
+    context.add_lazy(_STORED)
     last_success = _once(partial(dag_run.get_previous_dagrun, RunState.SUCCESS))
 
     def of_last_success(attribute: str) -> Any:

@@ -25,6 +25,13 @@ R = TypeVar("R")
 _KINDS = {
     "python": "tradewind.operators.python:python_task",
     "bash": "tradewind.operators.bash:bash_task",
+    "branch": "tradewind.operators.branching:branch_task",
+    "short_circuit": "tradewind.operators.branching:short_circuit_task",
+    "sensor": "tradewind.operators.sensors.python:sensor_task",
+    "virtualenv": "tradewind.operators.virtualenv:virtualenv_task",
+    "external_python": "tradewind.operators.virtualenv:external_python_task",
+    "branch_virtualenv": "tradewind.operators.virtualenv:branch_virtualenv_task",
+    "branch_external_python": "tradewind.operators.virtualenv:branch_external_python_task",
 }
 
 
@@ -142,6 +149,13 @@ class TaskDecorators:
 
     python: TaskDecorator
     bash: TaskDecorator
+    branch: TaskDecorator
+    short_circuit: TaskDecorator
+    sensor: TaskDecorator
+    virtualenv: TaskDecorator
+    external_python: TaskDecorator
+    branch_virtualenv: TaskDecorator
+    branch_external_python: TaskDecorator
 
     def __init__(self, **preset: Any) -> None:
         self._preset = preset

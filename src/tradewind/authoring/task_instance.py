@@ -58,6 +58,8 @@ class TaskInstance(LoggingMixin):
         self.pool, self.pool_slots = record.pool, record.pool_slots
         self.logical_date = self.execution_date = dag_run.logical_date
         self.test_mode = False
+        # The ids of the tasks that this one leaves out.
+        self.skips: set[str] = set()
         # Its fields are being rendered to be shown, perhaps before any upstream task has run.
         self.is_preview = False
         # Only the instance that this process runs has one.
@@ -77,6 +79,11 @@ class TaskInstance(LoggingMixin):
     @property
     def start_date(self) -> DateTime | None:
         return self.dag_run.localize(self.record.started_at)
+
+    @property
+    def first_poked_at(self) -> DateTime | None:
+        """When a sensor that has given up its process first poked in this try."""
+        return self.dag_run.localize(self.record.first_poked_at)
 
     @property
     def end_date(self) -> DateTime | None:

@@ -60,7 +60,17 @@ _EXCEPTIONS = targets_in(
     AirflowProviderDeprecationWarning AirflowSensorTimeout AirflowSkipException AirflowTaskTerminated
     AirflowTaskTimeout AirflowTimetableInvalid DagNotFound DagRunAlreadyExists DagRunNotFound DuplicateTaskIdFound
     ParamValidationError RemovedInAirflow3Warning RemovedInAirflow4Warning TaskAlreadyInTaskGroup
-    TaskInstanceNotFound TaskNotFound XComNotFound""",
+    TaskInstanceNotFound TaskNotFound XComNotFound AirflowClusterPolicyError AirflowClusterPolicySkipDag
+    AirflowClusterPolicyViolation AirflowDagInconsistent AirflowFileParseException AirflowRescheduleException
+    AirflowRuntimeError AirflowUnsupportedFileTypeException ConnectionNotUnique DeserializingResultError
+    DownstreamTasksSkipped FailFastDagInvalidTriggerRule PoolNotFound SerializationError TaskDeferralError
+    TaskDeferralTimeout TaskDeferred UnmappableXComLengthPushed UnmappableXComTypePushed VariableNotUnique
+    XComForMappingNotPushed""",
+    FailStopDagInvalidTriggerRule="FailFastDagInvalidTriggerRule",
+)
+_SKIP_MIXIN = targets_in("authoring.skipping", "SkipMixin")
+_SKIPPING = _SKIP_MIXIN | targets_in(
+    "authoring.skipping", "XCOM_SKIPMIXIN_FOLLOWED XCOM_SKIPMIXIN_KEY XCOM_SKIPMIXIN_SKIPPED"
 )
 _VERSION = targets_in("airflow_names.version", __version__="version")
 
@@ -81,12 +91,15 @@ NAMES: dict[str, dict[str, str]] = {
     "airflow.exceptions": _EXCEPTIONS,
     "airflow.hooks.subprocess": _SUBPROCESS,
     "airflow.macros": _MACROS,
-    "airflow.models": _DAG | _BASE_OPERATOR | _ANY_OPERATOR | _DAG_RUN | _TASK_INSTANCE | _PARAMS | _RETURN_KEY,
+    "airflow.models": (
+        _DAG | _BASE_OPERATOR | _ANY_OPERATOR | _DAG_RUN | _TASK_INSTANCE | _PARAMS | _RETURN_KEY | _SKIP_MIXIN
+    ),
     "airflow.models.baseoperator": _BASE_OPERATOR | _WIRING,
     "airflow.models.dag": _DAG | _AT_DAG,
     "airflow.models.dagrun": _DAG_RUN,
     "airflow.models.operator": _ANY_OPERATOR,
     "airflow.models.param": _ALL_PARAMS,
+    "airflow.models.skipmixin": _SKIPPING,
     "airflow.models.taskinstance": _TASK_INSTANCE | _TASK_INSTANCE_KEY | _CONTEXT,
     "airflow.models.taskinstancekey": _TASK_INSTANCE_KEY,
     "airflow.models.taskmixin": targets_in("authoring.dependencies", "DependencyMixin", TaskMixin="DependencyMixin"),
@@ -103,6 +116,7 @@ NAMES: dict[str, dict[str, str]] = {
     "airflow.providers.standard.decorators.bash": targets_in("operators.bash", "bash_task"),
     "airflow.providers.standard.decorators.python": targets_in("operators.python", "python_task"),
     "airflow.providers.standard.hooks.subprocess": _SUBPROCESS,
+    "airflow.providers.standard.utils.skipmixin": _SKIPPING,
     "airflow.providers.standard.operators.bash": _BASH,
     "airflow.providers.standard.operators.empty": _EMPTY,
     "airflow.providers.standard.operators.python": _PYTHON | _CURRENT_CONTEXT,
@@ -126,12 +140,14 @@ NAMES: dict[str, dict[str, str]] = {
         **_TRIGGER_RULE,
         **_WEIGHT_RULE,
         **_CONF,
+        **_SKIP_MIXIN,
         **_INTERVAL_TIMETABLES,
         **_TRIGGER_TIMETABLES,
         **_EVENTS_TIMETABLE,
     },
     "airflow.sdk.bases.decorator": _DECORATOR_BASES | _KEYWORDS,
     "airflow.sdk.bases.operator": _BASE_OPERATOR | _WIRING,
+    "airflow.sdk.bases.skipmixin": _SKIPPING,
     "airflow.sdk.configuration": _CONF,
     "airflow.sdk.definitions.context": _CONTEXT | _CURRENT_CONTEXT | _PARSING_CONTEXT,
     "airflow.sdk.definitions.dag": _DAG | _AT_DAG,
@@ -170,6 +186,11 @@ NAMES: dict[str, dict[str, str]] = {
     "airflow.timetables.interval": _INTERVAL_TIMETABLES,
     "airflow.timetables.simple": _SIMPLE_TIMETABLES,
     "airflow.timetables.trigger": _TRIGGER_TIMETABLES,
+    "airflow.triggers.base": targets_in(
+        "authoring.triggers",
+        """BaseEventTrigger BaseTaskEndEvent BaseTrigger StartTriggerArgs TaskFailedEvent TaskSkippedEvent
+        TaskSuccessEvent TriggerEvent""",
+    ),
     "airflow.typing_compat": {
         name: f"typing:{name}" for name in ("Literal", "ParamSpec", "Protocol", "Self", "TypedDict")
     },
