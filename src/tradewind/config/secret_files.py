@@ -1,0 +1,143 @@
+"""Files of variables or connections, in JSON, YAML or env form.
+
+No message here quotes a value, which may be a secret.
+"""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tradewind.model import connection_forms
+from tradewind.model.errors import TradewindError
+from tradewind.model.secrets import ConnectionRecord
+
+MAX_FILE_BYTES = 32 << 20
+_MAX_YAML_NODES = 1_000_000
+
+
+class _Unreadable(Exception):
+    pass
+
+
+def format_of(path: str) -> str | None:
+    extension = os.path.basename(path).rpartition(".")[2].lower()
+    return {"json": "json", "yaml": "yaml", "yml": "yaml", "env": "env"}.get(extension)
+
+
+def read_entries(path: str) -> dict[str, Any]:
+    """A file with none of the known extensions, such as /dev/stdin, is JSON."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise _Unreadable(f"it is larger than {MAX_FILE_BYTES >> 20} MiB. Split it.")
+        parse = {"yaml": _yaml, "env": _env}.get(format_of(path) or "", _json)
+        entries = parse(data.decode("utf-8-sig"))
+        if not isinstance(entries, dict):
+            raise _Unreadable("it must hold one mapping, from names to values.")
+        return entries
+    except OSError as error:
+        problem = f"{error.strerror}."
+    except UnicodeDecodeError:
+        problem = "it is not UTF-8 text. Save it as UTF-8."
+    except RecursionError:
+        problem = "it is nested too deeply. Flatten it."
+    except _Unreadable as error:
+        problem = str(error)
+    raise TradewindError(f"Cannot read {path}: {problem}")
+
+
+def read_connections(path: str) -> dict[str, ConnectionRecord]:
+    return {conn_id: _connection(conn_id, value) for conn_id, value in read_entries(path).items()}
+
+
+def write_private(path: str, text: str) -> None:
+    """Whole or not at all, and for the owner's eyes only, also where a file that others could read was there."""
+    import tempfile
+
+    if Path(path).exists() and not Path(path).is_file():
+        Path(path).write_text(text, encoding="utf-8")
+        return
+    target = Path(path).resolve()
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".export-") as folder:
+            draft = Path(folder, "draft")
+            draft.touch(mode=0o600)
+            draft.write_text(text, encoding="utf-8")
+            draft.replace(target)
+    except OSError as error:
+        raise TradewindError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _connection(conn_id: str, value: object) -> ConnectionRecord:
+    if isinstance(value, list) and len(value) == 1:
+        [value] = value
+    if isinstance(value, str):
+        return connection_forms.from_text(conn_id, value)
+    if isinstance(value, dict):
+        return connection_forms.from_fields(conn_id, value)
+    raise connection_forms.InvalidConnection(conn_id, "write it as one URI or as one mapping of fields.")
+
+
+def _each_once(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in entries:
+            raise _Unreadable(f"it has {name!r} twice. Remove one.")
+        entries[name] = value
+    return entries
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_each_once)
+    except ValueError as error:
+        raise _Unreadable(f"it is not valid JSON ({error}). Other formats need the extension .yaml or .env.") from None
+
+
+def _yaml(text: str) -> Any:
+    import yaml
+
+    loader = yaml.SafeLoader("")
+    nodes_left = _MAX_YAML_NODES
+
+    def build(node: yaml.Node) -> Any:
+        nonlocal nodes_left
+        nodes_left -= 1
+        if nodes_left < 0:
+            raise _Unreadable(f"it holds more than {_MAX_YAML_NODES:,} values. Split it.")
+        if isinstance(node, yaml.SequenceNode):
+            return [build(each) for each in node.value]
+        if isinstance(node, yaml.MappingNode):
+            _each_once((str(key.value), None) for key, _ in node.value)
+            loader.flatten_mapping(node)
+            node.value = list({str(key.value): (key, value) for key, value in node.value}.values())
+            return {str(key.value): build(value) for key, value in node.value}
+        if node.tag.endswith(":timestamp"):
+            return node.value
+        value = loader.construct_object(node)
+        # YAML reads the password 012345 as 5349, the time 12:30 as 750 and the version 1.10 as 1.1.
+        is_altered = type(value) in (int, float) and str(value) != node.value
+        return node.value if is_altered or isinstance(value, bytes) else value
+
+    try:
+        root = yaml.compose(text, yaml.SafeLoader)
+        return root and build(root)
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        raise _Unreadable(f"it is not valid YAML{where}. Check the indentation and the quotes.") from None
+
+
+def _env(text: str) -> dict[str, str]:
+    """As in Airflow, all after the first `=` is the value, quotes included."""
+    pairs = []
+    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            name, equals, value = line.partition("=")
+            if not equals or name.split() != [name]:
+                raise _Unreadable(f"write line {number} as NAME=value, with no space before the `=`.")
+            pairs.append((name, value))
+    return _each_once(pairs)

@@ -1,0 +1,55 @@
+"""Which names mark their values as secret."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tradewind.config.settings import Settings
+from tradewind.model.errors import ConfigError
+
+STARS = "***"
+SENSITIVE_WORDS = frozenset(
+    """
+    access_key access_token api_key apikey auth_header authorization bearer connection_string dsn keyfile_dict
+    passphrase passwd password private_key proxies proxy secret service_account service_key token webhook_url
+    """.split()  # noqa: SIM905
+)
+
+
+class Sensitivity:
+    def __init__(self, settings: Settings) -> None:
+        def setting(section: str, key: str, default: str) -> str:
+            found = settings.sources.find(section, key)
+            return found.text.lower() if found and found.text else default
+
+        hides = setting("core", "hide_sensitive_var_conn_fields", "true") not in ("false", "f", "0")
+        added = {_plain(word) for word in setting("core", "sensitive_var_conn_names", "").split(",")} - {""}
+        self._words = SENSITIVE_WORDS | added if hides else frozenset()
+        shortest = setting("logging", "min_length_masked_secret", "5")
+        if not shortest.isdecimal():
+            raise ConfigError(f"[logging] min_length_masked_secret is {shortest!r}. Write a whole number.")
+        # Stars in place of a shorter secret would garble the log, and give the secret away by their position.
+        self.shortest_masked = max(int(shortest), 1)
+
+    def is_sensitive(self, name: object) -> bool:
+        if not isinstance(name, str):
+            return False
+        plain = _plain(name)
+        return any(word in plain for word in self._words)
+
+    def hidden(self, value: Any, name: object = None, scrub: Callable[[str], str] = str, stars: str = STARS) -> Any:
+        """A copy with stars for all text under a sensitive name, at any depth. Other text goes through `scrub`."""
+        if self.is_sensitive(name):
+            return self.hidden(value, None, lambda _: stars, stars)
+        if isinstance(value, str):
+            return scrub(value)
+        if isinstance(value, Mapping):
+            return {key: self.hidden(each, key, scrub, stars) for key, each in value.items()}
+        if isinstance(value, list | tuple | set):
+            items = [self.hidden(each, None, scrub, stars) for each in value]
+            return items if isinstance(value, list) else tuple(items)
+        return value
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"\W+", "_", name.strip().lower())
