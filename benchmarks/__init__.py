@@ -1,0 +1,1 @@
+"""Races Tradewind against Airflow. Run `python -m benchmarks --help` in the project's folder."""
