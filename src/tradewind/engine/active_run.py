@@ -1,23 +1,32 @@
 """A run in progress. It looks only at the tasks that an event touches, never at all of them."""
 
 import heapq
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
+from tradewind.engine import expansion, notices, tries
+from tradewind.engine.board import Board
 from tradewind.engine.graph import Graph
 from tradewind.engine.past import PastWait, wait_for_past
-from tradewind.engine.retries import retry_delay
-from tradewind.engine.trigger_rules import Tally, Verdict, judge
+from tradewind.engine.trigger_rules import Verdict
 from tradewind.engine.turn import Policy, Turn
+from tradewind.model.assets import AssetRef, AssetUpdate
 from tradewind.model.backfills import BackfillOrder
 from tradewind.model.changes import EndedAttempt, StartAttempt
 from tradewind.model.dag_spec import TaskSpec
-from tradewind.model.runs import Outcome, Result, Run, TaskInstance, TaskKey
-from tradewind.model.states import FAILED_TASK_STATES, FINISHED_TASK_STATES, RunState, TaskState
+from tradewind.model.deferrals import Awakening, Resumption
+from tradewind.model.runs import NOT_MAPPED, Outcome, Result, Run, TaskInstance, TaskKey
+from tradewind.model.states import FINISHED_TASK_STATES, RunState, TaskState
 from tradewind.model.waits import Reason, Wait
 
-_UNSTARTED = (None, TaskState.SCHEDULED, TaskState.UP_FOR_RETRY)
+_UNSTARTED = (None, TaskState.SCHEDULED, TaskState.UP_FOR_RETRY, TaskState.UP_FOR_RESCHEDULE)
+_ENDED_BY_TRIGGER = {
+    Awakening.TASK_SUCCEEDED: Result.SUCCESS,
+    Awakening.TASK_SKIPPED: Result.SKIPPED,
+    Awakening.TASK_FAILED: Result.FAILED_FOR_GOOD,
+}
 
 
 class ActiveRun:
@@ -26,6 +35,7 @@ class ActiveRun:
         run: Run,
         graph: Graph,
         instances: list[TaskInstance],
+        policy: Policy,
         *,
         order: BackfillOrder | None,
         catchup: bool,
@@ -34,218 +44,257 @@ class ActiveRun:
         self.run = run
         self.graph = graph
         self.order = order
-        self.instances = {instance.task_id: instance for instance in instances}
+        self.instances = Board(graph, instances, order.task_ids if order else None)
         self.live = {instance.attempt_id: instance for instance in instances if instance.attempt_id}
+        self.deferred = {
+            each.deferral.id: each for each in instances if each.deferral and each.state is TaskState.DEFERRED
+        }
+        # The deferrals that have begun or ended since this was last emptied.
+        self.changed_deferrals = set(self.deferred)
         # False once the run is held or dropped, which voids its places in the queue for a slot.
         self.may_start_tasks = run.state is RunState.RUNNING
         self.ready: set[TaskKey] = set()
-        # The tasks that ended since the other runs of the DAG were last told.
-        self.newly_finished: list[str] = []
+        self._policy = policy
         self._catchup = catchup
         self._ignores_past = ignores_past
         self._marked = frozenset(order.marked_task_ids if order else ())
-        # A backfill of some tasks treats the others as if they were not in the DAG.
-        chosen = self.instances.keys() if order is None or order.task_ids is None else order.task_ids
-        self._scope = graph.tasks.keys() & self.instances.keys() & set(chosen)
-        self._upstream: defaultdict[str, Tally] = defaultdict(Tally)
-        self._progress = Tally()
-        self._unexamined = {task_id: None for task_id in graph.tasks if task_id in self._scope}
         self._waiting_for_past: dict[str, PastWait] = {}
-        self._alarms: list[tuple[datetime, str]] = []
-        for instance in instances:
-            self._count(instance, 1)
+        self._alarms: list[tuple[datetime, str, int]] = []
 
     def examine(self, turn: Turn) -> Iterator[TaskInstance]:
         """Settle what can be settled, and give the tasks that now lack only a slot."""
+        board = self.instances
         while self._alarms and self._alarms[0][0] <= turn.now:
-            self._unexamined[heapq.heappop(self._alarms)[1]] = None
-        while self._unexamined:
-            batch, self._unexamined = self._unexamined, {}
-            for task_id in batch:
-                instance = self.instances[task_id]
-                if instance.state in _UNSTARTED and instance.key not in self.ready and self._decide(turn, instance):
-                    self.ready.add(instance.key)
-                    yield instance
+            board.touch(*heapq.heappop(self._alarms)[1:])
+        while board.unexamined:
+            spots, board.unexamined = board.unexamined, {}
+            for spot in spots:
+                task = self.graph.tasks[spot[0]]
+                refits = task.expansion and task.task_id not in self._marked
+                if refits and (spot[1] is None or NOT_MAPPED in board.by_task[task.task_id]):
+                    spot = (task.task_id, None)
+                    self._fit(turn, task)
+                if spot[1] is None:
+                    self._waiting_for_past.pop(task.task_id, None)
+                for instance in board.at(spot):
+                    if instance.state is TaskState.DEFERRED:
+                        self._check_deferral(turn, instance)
+                    if (
+                        instance.state not in _UNSTARTED
+                        or instance.attempt_id
+                        or not self._decide(turn, instance, task)
+                    ):
+                        self.ready.discard(instance.key)
+                    elif instance.key not in self.ready:
+                        self.ready.add(instance.key)
+                        yield instance
 
-    def _decide(self, turn: Turn, instance: TaskInstance) -> bool:
-        task = self.graph.tasks[instance.task_id]
-        self._waiting_for_past.pop(task.task_id, None)
+    def _fit(self, turn: Turn, task: TaskSpec) -> None:
+        board = self.instances
+        if unmappable := expansion.fit(turn, board, self.run, task):
+            for instance in board.at((task.task_id, None)):
+                is_due = instance.map_index == NOT_MAPPED or board.verdict(instance) is Verdict.RUN
+                if is_due and instance.state in _UNSTARTED:
+                    self._finish(turn, instance, *unmappable)
+        for deferral_id, instance in list(self.deferred.items()):
+            if instance.state is not TaskState.DEFERRED:
+                self._end_deferral(deferral_id)
+
+    def _decide(self, turn: Turn, instance: TaskInstance, task: TaskSpec) -> bool:
+        """Says whether the task lacks only a slot."""
         if task.task_id in self._marked:
-            self._finish_unstarted(turn, instance, TaskState.SUCCESS, "Marked as succeeded.")
+            self._finish(turn, instance, TaskState.SUCCESS, "Marked as succeeded.")
             return False
-        verdict = judge(task.trigger_rule, self._upstream[task.task_id])
-        if verdict is Verdict.SKIP:
-            self._finish_unstarted(turn, instance, TaskState.SKIPPED, f"Its rule {task.trigger_rule} was not met.")
-        elif verdict is Verdict.UPSTREAM_FAILED:
-            self._finish_unstarted(turn, instance, TaskState.UPSTREAM_FAILED, None)
-        elif instance.not_before and instance.not_before > turn.now:
-            heapq.heappush(self._alarms, (instance.not_before, task.task_id))
-        elif verdict is Verdict.WAIT or self._waits_for_past(turn, task):
+        # A task that is resumed has met its conditions already.
+        if instance.deferral is None and not self._meets_conditions(turn, instance, task):
             if instance.state is TaskState.SCHEDULED:
-                self._set_state(turn, instance, None)
-        elif task.is_empty:
+                self.instances.set_state(turn.changes, instance, None)
+            return False
+        if task.is_empty:
             instance.try_number += 1
-            self._finish_unstarted(turn, instance, TaskState.SUCCESS, None)
-        else:
-            pool = (self.order and self.order.pool) or task.pool
-            if (instance.state, instance.pool, instance.pool_slots) != (TaskState.SCHEDULED, pool, task.pool_slots):
-                instance.pool, instance.pool_slots = pool, task.pool_slots
-                self._set_state(turn, instance, TaskState.SCHEDULED)
-            return True
+            self._finish(turn, instance, TaskState.SUCCESS, None)
+            return False
+        pool = (self.order and self.order.pool) or task.pool
+        if (instance.state, instance.pool, instance.pool_slots) != (TaskState.SCHEDULED, pool, task.pool_slots):
+            instance.pool, instance.pool_slots = pool, task.pool_slots
+            self.instances.set_state(turn.changes, instance, TaskState.SCHEDULED)
+        return True
+
+    def _meets_conditions(self, turn: Turn, instance: TaskInstance, task: TaskSpec) -> bool:
+        """Ends the task if it never will."""
+        is_left_out = self.instances.is_skipped_by_branch(instance)
+        verdict = Verdict.SKIP if is_left_out else self.instances.verdict(instance)
+        if verdict is Verdict.SKIP:
+            if not (task.waits_for_past_before_skipping and self._waits_for_past(turn, task)):
+                reason = "A branch left it out." if is_left_out else f"Its rule {task.trigger_rule} was not met."
+                self._finish(turn, instance, TaskState.SKIPPED, reason)
+        elif verdict is Verdict.UPSTREAM_FAILED:
+            self._finish(turn, instance, TaskState.UPSTREAM_FAILED, None)
+        elif instance.not_before and instance.not_before > turn.now:
+            self._set_alarm(instance.not_before, instance)
+        elif verdict is Verdict.RUN and not (task.expansion and instance.map_index == NOT_MAPPED):
+            return not self._waits_for_past(turn, task)
         return False
+
+    def _set_alarm(self, moment: datetime, instance: TaskInstance) -> None:
+        heapq.heappush(self._alarms, (moment, instance.task_id, instance.map_index))
 
     def _waits_for_past(self, turn: Turn, task: TaskSpec) -> bool:
         if self._ignores_past or not task.depends_on_past:
             return False
-        if waiting := wait_for_past(turn.history, self.run, task, self.graph, catchup=self._catchup):
+        if task.task_id not in self._waiting_for_past and (
+            waiting := wait_for_past(turn.history, self.run, task, self.graph, catchup=self._catchup)
+        ):
             self._waiting_for_past[task.task_id] = waiting
-        return waiting is not None
+        return task.task_id in self._waiting_for_past
 
-    def past_changed(self, task_ids: list[str] | None) -> bool:
+    def past_changed(self, task_ids: set[str] | None) -> bool:
         """Another run finished these tasks, or (None) ended. Says whether that may matter here."""
         touched = [
             task_id
             for task_id in self._waiting_for_past
             if task_ids is None or task_id in task_ids or self.graph.tasks[task_id].wait_for_downstream
         ]
-        self._unexamined.update(dict.fromkeys(touched))
+        for task_id in touched:
+            self.instances.touch(task_id, None)
         return bool(touched)
 
     def start(self, turn: Turn, instance: TaskInstance, attempt_id: str) -> None:
-        if instance.try_number:
-            turn.changes.wipe_xcoms(instance.key)
-        else:
-            instance.max_tries = self.graph.tasks[instance.task_id].retry.retries
-        instance.try_number += 1
+        may_retry = not (self.order and self.order.disable_retry)
+        tries.begin(turn, instance, self.graph.tasks[instance.task_id], may_retry=may_retry)
         instance.attempt_id = attempt_id
-        instance.started_at = turn.now
-        instance.ended_at = instance.not_before = instance.reason = None
         self.ready.discard(instance.key)
         self.live[attempt_id] = instance
-        self._set_state(turn, instance, TaskState.RUNNING)
+        self.instances.set_state(turn.changes, instance, TaskState.RUNNING)
         turn.changes.start_attempt(StartAttempt(attempt_id, self.run, instance, self.graph.fileloc))
 
-    def attempt_ended(self, turn: Turn, attempt_id: str, outcome: Outcome, policy: Policy) -> None:
+    def attempt_ended(self, turn: Turn, attempt_id: str, outcome: Outcome) -> None:
         instance = self.live.pop(attempt_id)
         instance.attempt_id = None
         ended_at = outcome.ended_at or turn.now
         turn.changes.end_attempt(EndedAttempt(attempt_id, instance, outcome.result, outcome.reason, ended_at))
         if outcome.result is Result.NEVER_STARTED:
-            instance.try_number -= 1
-        if instance.state is not TaskState.RUNNING:
-            # It was cleared or given up while it ran, so its result no longer counts.
-            self._set_state(turn, instance, None if instance.state is TaskState.RESTARTING else instance.state)
-        elif outcome.result is Result.NEVER_STARTED:
-            instance.started_at = None
-            self._set_state(turn, instance, None)
+            tries.take_back(instance)
+        if instance.state is TaskState.RUNNING and outcome.result is not Result.NEVER_STARTED:
+            self._conclude(turn, instance, outcome, ended_at)
         else:
-            instance.started_at = outcome.started_at or instance.started_at
-            instance.ended_at = ended_at
-            instance.reason = outcome.reason
-            turn.changes.write_xcoms(instance.key, outcome.xcoms)
-            self._take_result(turn, instance, outcome.result, ended_at, policy)
-        if instance.task_id not in self.graph.tasks and instance.state is None:
-            self._set_state(turn, instance, TaskState.REMOVED)
-        if instance.task_id in self._scope:
-            self._unexamined[instance.task_id] = None
+            # It was cleared or given up while it ran, and then its result no longer counts; or it never ran.
+            self.instances.set_state(
+                turn.changes, instance, instance.state if instance.state in FINISHED_TASK_STATES else None
+            )
+        if instance.task_id not in self.graph.tasks and instance.state not in FINISHED_TASK_STATES:
+            self._finish(turn, instance, TaskState.REMOVED, None)
+        if instance.state not in FINISHED_TASK_STATES:
+            self.instances.touch(instance.task_id, instance.map_index)
 
-    def _take_result(
-        self, turn: Turn, instance: TaskInstance, result: Result, ended_at: datetime, policy: Policy
-    ) -> None:
-        task = self.graph.tasks.get(instance.task_id)
-        may_retry = instance.try_number <= instance.max_tries and not (self.order and self.order.disable_retry)
-        if result is Result.FAILED and task and may_retry:
-            instance.not_before = ended_at + retry_delay(task.retry, instance, policy.max_retry_delay_seconds)
-            self._set_state(turn, instance, TaskState.UP_FOR_RETRY)
-        else:
-            states = {Result.SUCCESS: TaskState.SUCCESS, Result.SKIPPED: TaskState.SKIPPED}
-            self._set_state(turn, instance, states.get(result, TaskState.FAILED))
+    def _conclude(self, turn: Turn, instance: TaskInstance, outcome: Outcome, ended_at: datetime) -> None:
+        state = tries.conclude(turn, instance, self.graph.tasks.get(instance.task_id), outcome, ended_at, self._policy)
+        self.instances.set_state(turn.changes, instance, state)
+        self.instances.note_skips(instance)
+        if not outcome.runs_own_callbacks:
+            notices.task_ended_unseen(turn, self.run, self.graph, instance)
+        if state is TaskState.SUCCESS:
+            notices.assets_updated(turn, self.run, instance, outcome.asset_updates)
+        elif state is TaskState.DEFERRED and instance.deferral:
+            self.deferred[instance.deferral.id] = instance
+            self.changed_deferrals.add(instance.deferral.id)
+        elif state is TaskState.FAILED and self.graph.spec.fail_fast:
+            self._fail_fast(turn, instance)
+
+    def _check_deferral(self, turn: Turn, instance: TaskInstance) -> None:
+        deferral, due_at = instance.deferral, instance.not_before
+        if deferral and due_at and due_at > turn.now:
+            self._set_alarm(due_at, instance)
+        elif deferral and due_at:
+            on_time = deferral.on_time if deferral.fires_at == due_at else None
+            self.resume(turn, deferral.id, on_time or Resumption(Awakening.TIMED_OUT))
+
+    def resume(self, turn: Turn, deferral_id: str, resumption: Resumption) -> None:
+        instance = self._end_deferral(deferral_id)
+        if result := _ENDED_BY_TRIGGER.get(resumption.kind):
+            outlets = (each for each in self.graph.tasks[instance.task_id].outlets if isinstance(each, AssetRef))
+            updates = tuple(AssetUpdate(each.name or each.uri or "", each.uri or each.name or "") for each in outlets)
+            reason = None if result is Result.SUCCESS else "Its trigger ended it."
+            outcome = Outcome(result=result, reason=reason, xcoms=resumption.xcoms, asset_updates=updates)
+            self._conclude(turn, instance, outcome, turn.now)
+        elif instance.deferral:
+            instance.deferral, instance.not_before = replace(instance.deferral, resumption=resumption), None
+            self.instances.set_state(turn.changes, instance, TaskState.SCHEDULED)
+            self.instances.touch(instance.task_id, instance.map_index)
+
+    def _end_deferral(self, deferral_id: str) -> TaskInstance:
+        self.changed_deferrals.add(deferral_id)
+        return self.deferred.pop(deferral_id)
+
+    def _fail_fast(self, turn: Turn, failed: TaskInstance) -> None:
+        for instance in self.instances.values():
+            task = self.graph.tasks.get(instance.task_id)
+            if instance.state not in FINISHED_TASK_STATES and not (task and task.is_teardown):
+                state = TaskState.FAILED if instance.state is TaskState.RUNNING else TaskState.SKIPPED
+                self._finish(turn, instance, state, f"{failed.task_id} failed, and the DAG has fail_fast.")
 
     def give_up(self, turn: Turn, state: TaskState, reason: str) -> None:
-        """End every unfinished task, and stop those that run."""
+        """End every unfinished task."""
         self.may_start_tasks = False
         for instance in self.instances.values():
             if instance.state not in FINISHED_TASK_STATES:
-                self._finish_unstarted(turn, instance, state, reason)
-        turn.changes.stops += self.live
+                self._finish(turn, instance, state, reason)
 
-    def _finish_unstarted(self, turn: Turn, instance: TaskInstance, state: TaskState, reason: str | None) -> None:
+    def _finish(self, turn: Turn, instance: TaskInstance, state: TaskState, reason: str | None) -> None:
+        """End a task by our own decision, stopping whatever it has under way."""
+        if instance.attempt_id:
+            turn.changes.stops.append(instance.attempt_id)
+        if instance.deferral and instance.deferral.id in self.deferred:
+            self._end_deferral(instance.deferral.id)
+        self.ready.discard(instance.key)
         instance.started_at = instance.started_at or turn.now
-        instance.ended_at = turn.now
-        instance.not_before = None
-        instance.reason = reason
-        self._set_state(turn, instance, state)
-
-    def _set_state(self, turn: Turn, instance: TaskInstance, state: TaskState | None) -> None:
-        if state in FINISHED_TASK_STATES or instance.state in FINISHED_TASK_STATES:
-            self._count(instance, -1)
-            instance.state = state
-            self._count(instance, 1)
-            self.newly_finished.append(instance.task_id)
-        instance.state = state
-        turn.changes.save_instance(instance)
-
-    def _count(self, instance: TaskInstance, count: int) -> None:
-        if instance.task_id not in self._scope:
-            return
-        self._progress.add(instance.state, count)
-        for downstream_id in self.graph.downstream[instance.task_id]:
-            if downstream_id in self._scope:
-                self._upstream[downstream_id].add(instance.state, count)
-                self._unexamined[downstream_id] = None
-
-    @property
-    def is_done(self) -> bool:
-        """The tasks in its scope have all ended."""
-        return not self._progress.unfinished
+        instance.ended_at, instance.reason = turn.now, reason
+        instance.not_before = instance.deferral = None
+        self.instances.set_state(turn.changes, instance, state)
 
     @property
     def is_stuck_on_past(self) -> bool:
         """Nothing more can happen until a person mends an earlier run."""
         waits = self._waiting_for_past.values()
-        busy = self.live or self.ready or self._alarms or self._unexamined
+        busy = self.live or self.ready or self.deferred or self._alarms or self.instances.unexamined
         return bool(waits) and not busy and all(waiting.is_final for waiting in waits)
 
-    @property
-    def has_unfinished_tasks(self) -> bool:
-        return any(instance.state not in FINISHED_TASK_STATES for instance in self.instances.values())
-
-    def state_of_scope(self) -> RunState:
-        return self._state_of(self._scope)
-
-    def final_state(self) -> RunState:
-        return self._state_of(self.instances.keys() & self.graph.tasks.keys())
-
-    def _state_of(self, task_ids: set[str]) -> RunState:
-        """Only the leaves decide."""
-        leaves = (task_id for task_id in task_ids if task_ids.isdisjoint(self.graph.downstream[task_id]))
-        failed = any(self.instances[task_id].state in FAILED_TASK_STATES for task_id in leaves)
-        return RunState.FAILED if failed else RunState.SUCCESS
+    def is_late(self, task_id: str) -> bool:
+        done = (TaskState.SUCCESS, TaskState.SKIPPED, TaskState.REMOVED)
+        return any(instance.state not in done for instance in self.instances.at((task_id, None)))
 
     @property
-    def deadline(self) -> datetime | None:
-        """When `dagrun_timeout` ends the run."""
+    def times_out_at(self) -> datetime | None:
         seconds = self.graph.spec.run_timeout_seconds
         return self.run.started_at + timedelta(seconds=seconds) if seconds and self.run.started_at else None
 
     @property
     def next_alarm(self) -> datetime | None:
-        moments = [moment for moment in (self.deadline, self._alarms[0][0] if self._alarms else None) if moment]
-        return min(moments, default=None)
+        return min(filter(None, [self.times_out_at, self._alarms[0][0] if self._alarms else None]), default=None)
 
     def wait_of(self, turn: Turn, instance: TaskInstance) -> Wait | None:
         """Why the task is not ready for a slot, if it is unfinished and is not."""
+        until = instance.not_before
         if instance.attempt_id and instance.state is not TaskState.RUNNING:
             return Wait(Reason.STILL_STOPPING, "Its previous attempt has not stopped yet.")
-        if instance.state not in _UNSTARTED or instance.task_id not in self._scope:
+        if instance.state is TaskState.DEFERRED and instance.deferral:
+            return Wait(
+                Reason.DEFERRED, f"It is deferred to {instance.deferral.trigger_class}.", instance.deferral.fires_at
+            )
+        if instance.state not in _UNSTARTED or instance.task_id not in self.instances.scope or instance.deferral:
             return None
         task = self.graph.tasks[instance.task_id]
-        if instance.not_before and instance.not_before > turn.now:
-            message = f"Try {instance.try_number} failed, and the next is due at {instance.not_before.isoformat()}."
-            return Wait(Reason.RETRY_DELAY, message, until=instance.not_before)
-        if judge(task.trigger_rule, self._upstream[task.task_id]) is Verdict.WAIT:
-            upstream = (self.instances[task_id] for task_id in task.upstream if task_id in self._scope)
-            unfinished = tuple(each.task_id for each in upstream if each.state not in FINISHED_TASK_STATES)
-            message = f"Its rule {task.trigger_rule} waits for {', '.join(unfinished)}."
-            return Wait(Reason.UPSTREAM, message, held_by=unfinished)
+        if until and until > turn.now:
+            if instance.state is TaskState.UP_FOR_RESCHEDULE:
+                return Wait(Reason.NEXT_POKE, f"Its next poke is due at {until.isoformat()}.", until)
+            return Wait(
+                Reason.RETRY_DELAY,
+                f"Try {instance.try_number} failed, and the next is due at {until.isoformat()}.",
+                until,
+            )
+        if self.instances.verdict(instance) is Verdict.WAIT:
+            unfinished = tuple(self.instances.unfinished_before(instance))
+            return Wait(
+                Reason.UPSTREAM, f"Its rule {task.trigger_rule} waits for {', '.join(unfinished)}.", held_by=unfinished
+            )
         return self._waiting_for_past[task.task_id].wait if self._waits_for_past(turn, task) else None

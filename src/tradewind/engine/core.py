@@ -1,15 +1,17 @@
 """The engine's one way in. The scheduler, a backfill and every command decide through it."""
 
 import heapq
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
-from tradewind.engine.active_run import ActiveRun
+from tradewind.engine.asset_queue import Topic, topics_of
 from tradewind.engine.dag_state import DagState
-from tradewind.engine.open_runs import OpenRuns
-from tradewind.engine.slots import Slots
 from tradewind.engine.turn import Policy, Turn
+from tradewind.engine.under_way import UnderWay
+from tradewind.model.changes import Deferred
 from tradewind.model.dags import DagSnapshot, Pool
+from tradewind.model.deferrals import Resumption
 from tradewind.model.runs import Outcome, Run, TaskInstance
 from tradewind.model.states import FINISHED_RUN_STATES, FINISHED_TASK_STATES, TaskState
 from tradewind.model.waits import Wait
@@ -24,10 +26,10 @@ class Engine:
     def __init__(self, policy: Policy, new_attempt_id: Callable[[], str]) -> None:
         self.policy = policy
         self.dags: dict[str, DagState] = {}
-        # The run of each live attempt.
-        self.attempts: dict[str, ActiveRun] = {}
         self._new_attempt_id = new_attempt_id
-        self._slots = Slots(policy.parallelism)
+        self._under_way = UnderWay(policy.parallelism)
+        self._slots = self._under_way.slots
+        self._consumers: defaultdict[Topic, set[str]] = defaultdict(set)
         self._touched: dict[str, None] = {}
         self._alarm_of: dict[str, datetime] = {}
         self._alarms: list[tuple[datetime, str]] = []
@@ -39,24 +41,49 @@ class Engine:
         """Take up a DAG from its rows, in place of whatever was held of it."""
         dag_id = snapshot.record.dag_id
         self.drop(dag_id)
-        self.dags[dag_id] = DagState(turn, snapshot, self.policy, self._slots, OpenRuns(self._slots, self.attempts))
+        dag = self.dags[dag_id] = DagState(turn, snapshot, self.policy, self._under_way)
+        for topic in dag.assets.topics:
+            self._consumers[topic].add(dag_id)
         self._touched[dag_id] = None
-        return self.dags[dag_id]
+        return dag
 
     def drop(self, dag_id: str) -> None:
         if dag := self.dags.pop(dag_id, None):
+            for topic in dag.assets.topics:
+                self._consumers[topic].discard(dag_id)
             for active in list(dag.runs.active.values()):
                 dag.runs.forget(active.run)
 
+    def live_attempts(self) -> dict[str, TaskInstance]:
+        return {attempt_id: active.live[attempt_id] for attempt_id, active in self._under_way.attempts.items()}
+
     def attempt_ended(self, turn: Turn, attempt_id: str, outcome: Outcome) -> None:
         """A result is fenced by its attempt: one that was recorded before, or given up, changes nothing."""
-        if active := self.attempts.pop(attempt_id, None):
-            self._slots.release(attempt_id)
-            active.attempt_ended(turn, attempt_id, outcome, self.policy)
+        if active := self._under_way.attempts.get(attempt_id):
+            self._under_way.drop_attempt(attempt_id)
+            active.attempt_ended(turn, attempt_id, outcome)
+            self._under_way.follow_deferrals(active)
             self._touched[active.run.dag_id] = None
 
+    def trigger_fired(self, turn: Turn, deferral_id: str, resumption: Resumption) -> None:
+        if active := self._under_way.deferrals.get(deferral_id):
+            active.resume(turn, deferral_id, resumption)
+            self._under_way.follow_deferrals(active)
+            self._touched[active.run.dag_id] = None
+
+    def take_changed_deferrals(self) -> dict[str, Deferred | None]:
+        """The deferrals whose trigger is to be run from now on, or (None) no longer."""
+        changed: dict[str, Deferred | None] = dict.fromkeys(self._under_way.changed_deferrals)
+        self._under_way.changed_deferrals.clear()
+        for deferral_id in changed.keys() & self._under_way.deferrals.keys():
+            active = self._under_way.deferrals[deferral_id]
+            instance = active.deferred[deferral_id]
+            if instance.deferral and instance.deferral.fires_at is None:
+                changed[deferral_id] = Deferred(active.run, instance, active.graph.fileloc)
+        return changed
+
     def xcoms_pushed(self, turn: Turn, attempt_id: str, values: dict[str, str]) -> None:
-        active = self.attempts.get(attempt_id)
+        active = self._under_way.attempts.get(attempt_id)
         if active and active.live[attempt_id].state is TaskState.RUNNING:
             turn.changes.write_xcoms(active.live[attempt_id].key, values)
 
@@ -66,16 +93,27 @@ class Engine:
             if self._alarm_of.get(dag_id) == moment:
                 del self._alarm_of[dag_id]
                 self._touched[dag_id] = None
+        self._deliver_events(turn)
         for _ in range(min(len(self._touched), _DAGS_PER_TURN)):
             dag_id = next(iter(self._touched))
             del self._touched[dag_id]
             if dag := self.dags.get(dag_id):
                 self._set_alarm(dag_id, dag.advance(turn))
+        self._deliver_events(turn)
         for active, instance in self._slots.startable():
             attempt_id = self._new_attempt_id()
             active.start(turn, instance, attempt_id)
-            self.attempts[attempt_id] = active
-            self._slots.hold(attempt_id, active, instance)
+            self._under_way.add_attempt(attempt_id, active)
+
+    def _deliver_events(self, turn: Turn) -> None:
+        """A paused DAG misses the updates made while it is, as in Airflow. One whose file is broken does not."""
+        events, turn.changes.undelivered_events = turn.changes.undelivered_events, []
+        for event in events:
+            for dag_id in sorted({each for topic in topics_of(event) for each in self._consumers.get(topic, ())}):
+                if not self.dags[dag_id].record.paused:
+                    self.dags[dag_id].assets.add(event)
+                    turn.changes.rows.deliveries.append((dag_id, event.id))
+                    self._touched[dag_id] = None
 
     def next_alarm(self, now: datetime) -> datetime | None:
         """When to call `decide` again if no event comes first."""

@@ -3,19 +3,20 @@
 from datetime import datetime
 from typing import Any
 
-from tradewind.engine import run_rows
+from tradewind.engine import notices, run_rows
 from tradewind.engine.active_run import ActiveRun
+from tradewind.engine.asset_queue import AssetQueue, covered_by
 from tradewind.engine.backfill_walk import BackfillWalk, Reuse, judge_reuse
 from tradewind.engine.dialects import GUESS, known_dialect
 from tradewind.engine.graph import Graph
 from tradewind.engine.open_runs import OpenRuns, starts_at
-from tradewind.engine.slots import Slots
 from tradewind.engine.ticks import Ticks
 from tradewind.engine.turn import Policy, Turn
+from tradewind.engine.under_way import UnderWay
 from tradewind.model.backfills import Backfill, BackfillState
 from tradewind.model.dags import DagSnapshot
 from tradewind.model.runs import Run, TaskInstance
-from tradewind.model.states import FINISHED_RUN_STATES, RunState, RunType, TaskState
+from tradewind.model.states import FINISHED_RUN_STATES, Dialect, RunState, RunType, TaskState
 from tradewind.model.timing import Interval, PlannedRun
 from tradewind.model.waits import Reason, Wait
 from tradewind.schedules.timing import Timing
@@ -25,23 +26,24 @@ _DATES_PER_TURN = 32
 
 
 class DagState:
-    def __init__(self, turn: Turn, snapshot: DagSnapshot, policy: Policy, slots: Slots, runs: OpenRuns) -> None:
+    def __init__(self, turn: Turn, snapshot: DagSnapshot, policy: Policy, under_way: UnderWay) -> None:
         self.record = record = snapshot.record
         self.graph = Graph(snapshot.spec, record.version, record.fileloc)
         self.known_dialect = known_dialect(record, policy.ambient_dialect)
         self.dialect = self.known_dialect or GUESS
         self.ticks = Ticks(record, snapshot.spec, self.known_dialect)
-        self.runs = runs
+        self.assets = AssetQueue(snapshot.spec.asset_condition, snapshot.waiting_events)
+        self.runs = OpenRuns(under_way)
         self.walks = {backfill.id: self._walk(turn, backfill) for backfill in snapshot.open_backfills}
         self._policy = policy
-        self._slots = slots
+        self._under_way = under_way
         # Set where a turn left work that needs no event to go on.
         self._has_more = False
         for run in snapshot.open_runs:
             if run.run_id in snapshot.runs_with_live_attempts:
                 self._activate(turn, run)
             else:
-                runs.enqueue(run)
+                self.runs.enqueue(run)
 
     def _walk(self, turn: Turn, backfill: Backfill) -> BackfillWalk:
         spec = turn.history.spec(backfill.dag_version)
@@ -57,7 +59,17 @@ class DagState:
         for walk in list(self.walks.values()):
             self._advance_backfill(turn, walk)
         self._has_more |= self._settle_runs(turn)
-        return turn.now if self._has_more else self._next_alarm(turn)
+        alarms = [*self._check_promises(turn), turn.now if self._has_more else self._next_alarm(turn)]
+        return min(filter(None, alarms), default=None)
+
+    def _check_promises(self, turn: Turn) -> list[datetime | None]:
+        if not (self.graph.slas or self.graph.spec.deadlines) or self.hold_on(None):
+            return []
+        in_progress = (active for active in self.runs.active.values() if active.may_start_tasks and not active.order)
+        return [
+            *(notices.check_promises(turn, active.run, self.graph, active.is_late) for active in in_progress),
+            *(notices.check_promises(turn, run, self.graph, lambda _: True) for run in self.runs.waiting(None)),
+        ]
 
     def hold_on(self, backfill_id: int | None) -> Wait | None:
         """Why the runs of that backfill, or with None the DAG's own, may start no task."""
@@ -149,6 +161,19 @@ class DagState:
         )
         self._activate(turn, run, instances)
 
+    def _begin_for_assets(self, turn: Turn) -> None:
+        is_dated = self.dialect is not Dialect.AIRFLOW_3
+        run_type = RunType.DATASET_TRIGGERED if self.dialect is Dialect.AIRFLOW_2 else RunType.ASSET_TRIGGERED
+        run_id, dag_id = self.ticks.timing.run_id(run_type, turn.now, turn.now), self.record.dag_id
+        if turn.history.run_with_id(dag_id, run_id) or turn.history.run_dated(dag_id, turn.now):
+            self._has_more = True
+            return
+        events = self.assets.take()
+        date, interval = (turn.now, covered_by(events)) if is_dated else (None, None)
+        run, instances = self.new_run(turn, run_id, run_type, date, interval, turn.now)
+        turn.changes.rows.consumptions += [(dag_id, event.id, run_id) for event in events]
+        self._activate(turn, run, instances)
+
     def _activate(self, turn: Turn, run: Run, instances: list[TaskInstance] | None = None) -> None:
         walk = self.walks[run.backfill_id] if run.backfill_id else None
         graph = walk.graph if walk else self.graph
@@ -163,6 +188,7 @@ class DagState:
             run,
             graph,
             instances,
+            self._policy,
             order=walk.order if walk else None,
             catchup=(walk.timing if walk else self.ticks.timing).catchup,
             ignores_past=walk is not None and run.logical_date == walk.first_date,
@@ -172,6 +198,8 @@ class DagState:
 
     def _start_own_runs(self, turn: Turn) -> None:
         self.admit_waiting(turn, None)
+        if self.assets.is_due and not (self.hold_on(None) or self.wait_for_place(None)):
+            self._begin_for_assets(turn)
         for _ in range(_DATES_PER_TURN):
             if self.wait_for_tick(turn):
                 return
@@ -235,8 +263,8 @@ class DagState:
         for active in list(self.runs.active.values()):
             self._settle(turn, active)
             left = active.run.run_id not in self.runs.active
-            if left or active.newly_finished:
-                finished, active.newly_finished = active.newly_finished, []
+            if left or active.instances.newly_finished:
+                finished, active.instances.newly_finished = active.instances.newly_finished, set()
                 others = [other for other in self.runs.active.values() if other is not active]
                 changed |= left | any([other.past_changed(None if left else finished) for other in others])  # noqa: C419
         return changed
@@ -246,20 +274,21 @@ class DagState:
         if run.state is RunState.RUNNING:
             held = self.hold_on(run.backfill_id) is not None
             active.may_start_tasks = not held
-            if not held and active.deadline and active.deadline <= turn.now:
+            if not held and active.times_out_at and active.times_out_at <= turn.now:
                 active.give_up(turn, TaskState.SKIPPED, "The run passed its dagrun_timeout.")
-                self._end_run(turn, active, RunState.FAILED)
+                self._end_run(turn, active, RunState.FAILED, "timed_out")
             elif not held:
                 for instance in active.examine(turn):
-                    self._slots.enqueue(active, instance)
-        if run.state is RunState.RUNNING and active.is_done and not active.live:
-            if run.backfill_id and active.has_unfinished_tasks:
+                    self._under_way.slots.enqueue(active, instance)
+        self._under_way.follow_deferrals(active)
+        if run.state is RunState.RUNNING and active.instances.is_done and not active.live:
+            if run.backfill_id and active.instances.has_unfinished:
                 # The backfill was for some of its tasks, and the rest is the scheduler's.
                 self.runs.forget(run)
-                self._leave_backfill(turn, run, failed=active.state_of_scope() is RunState.FAILED)
+                self._leave_backfill(turn, run, failed=active.instances.run_state(of_scope=True) is RunState.FAILED)
                 self.runs.enqueue(run)
                 return
-            self._end_run(turn, active, active.final_state())
+            self._end_run(turn, active, active.instances.run_state())
         elif run.backfill_id and active.is_stuck_on_past:
             self._end_run(turn, active, RunState.FAILED)
         if not active.live and not active.may_start_tasks:
@@ -268,16 +297,20 @@ class DagState:
             if run.state is RunState.RUNNING:
                 self.runs.enqueue(run)
 
-    def _end_run(self, turn: Turn, active: ActiveRun, state: RunState) -> None:
+    def _end_run(self, turn: Turn, active: ActiveRun, state: RunState, reason: str | None = None) -> None:
         run = active.run
         active.may_start_tasks = False
         run.state, run.ended_at = state, turn.now
         turn.changes.save_run(run)
         turn.changes.ended_runs.append(run)
+        reason = reason or ("success" if state is RunState.SUCCESS else "task_failure")
+        notices.run_ended(turn, run, active.graph, active.instances.values(), reason)
         if run.backfill_id:
-            is_partial = active.is_done and self.walks[run.backfill_id].scope is not None
+            is_partial = active.instances.is_done and self.walks[run.backfill_id].scope is not None
             self._leave_backfill(
-                turn, run, failed=(active.state_of_scope() if is_partial else state) is RunState.FAILED
+                turn,
+                run,
+                failed=(active.instances.run_state(of_scope=True) if is_partial else state) is RunState.FAILED,
             )
         elif state is RunState.FAILED and self._has_failed_too_often(turn):
             self.set_paused(turn, True)

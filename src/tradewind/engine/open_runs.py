@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from tradewind.engine.active_run import ActiveRun
-from tradewind.engine.slots import Slots
+from tradewind.engine.under_way import UnderWay
 from tradewind.model.runs import Run
 from tradewind.model.states import RunState
 
@@ -26,10 +26,9 @@ def starts_at(run: Run) -> datetime:
 class OpenRuns:
     """Only runs in progress have their tasks in memory. Waiting ones are queued by owner: a backfill, or None."""
 
-    def __init__(self, slots: Slots, attempts: dict[str, ActiveRun]) -> None:
+    def __init__(self, under_way: UnderWay) -> None:
         self.active: dict[str, ActiveRun] = {}
-        self._slots = slots
-        self._attempts = attempts
+        self._under_way = under_way
         self._waiting: defaultdict[int | None, list[_Waiting]] = defaultdict(list)
 
     def enqueue(self, run: Run) -> None:
@@ -43,25 +42,22 @@ class OpenRuns:
     def pop_waiting(self, owner: int | None) -> Run:
         return heapq.heappop(self._waiting[owner]).run
 
+    def waiting(self, owner: int | None) -> list[Run]:
+        return [waiting.run for waiting in self._waiting.get(owner, ())]
+
     def owned_by(self, backfill_id: int) -> list[Run]:
         in_progress = [active.run for active in self.active.values() if active.run.backfill_id == backfill_id]
-        return in_progress + [waiting.run for waiting in self._waiting.get(backfill_id, ())]
+        return in_progress + self.waiting(backfill_id)
 
     def activate(self, active: ActiveRun) -> None:
         self.active[active.run.run_id] = active
-        for attempt_id, instance in active.live.items():
-            self._attempts[attempt_id] = active
-            self._slots.hold(attempt_id, active, instance)
+        self._under_way.add_run(active)
 
     def forget(self, run: Run) -> None:
         """Drop a run from memory. Its rows stay as they are."""
         if active := self.active.pop(run.run_id, None):
             active.may_start_tasks = False
-            for attempt_id in active.live:
-                del self._attempts[attempt_id]
-                self._slots.release(attempt_id)
-            if active.ready:
-                self._slots.purge()
+            self._under_way.drop_run(active)
         elif queue := self._waiting.get(run.backfill_id):
             queue[:] = [waiting for waiting in queue if waiting.run_id != run.run_id]
             heapq.heapify(queue)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tradewind.engine.active_run import ActiveRun
 from tradewind.model.dags import Pool
 from tradewind.model.runs import TaskInstance
-from tradewind.model.states import Dialect
+from tradewind.model.states import Dialect, TaskState
 from tradewind.model.waits import Reason, Wait
 
 _UNLIMITED = -1
@@ -33,6 +33,7 @@ class _Candidate(NamedTuple):
 
 
 class _Holder(NamedTuple):
+    active: ActiveRun
     instance: TaskInstance
     needs: list[_Need]
 
@@ -42,7 +43,7 @@ class Slots:
 
     def __init__(self, parallelism: int) -> None:
         self._parallelism = parallelism or _UNLIMITED
-        self._pools: dict[str, int] = {}
+        self._pools: dict[str, Pool] = {}
         self._used: Counter[Limit] = Counter()
         self._holders: dict[str, _Holder] = {}
         self._arrivals = itertools.count()
@@ -52,9 +53,13 @@ class Slots:
         self._reopened: set[tuple[Limit, int]] = set()
 
     def set_pools(self, pools: Iterable[Pool]) -> None:
-        sizes = {pool.name: pool.slots for pool in pools}
-        if sizes != self._pools:
-            self._pools = sizes
+        by_name = {pool.name: pool for pool in pools}
+        if by_name != self._pools:
+            self._pools = by_name
+            # Whether a deferred task holds its slots may have changed.
+            for holder_id, holder in list(self._holders.items()):
+                self.release(holder_id)
+                self.hold(holder_id, holder.active, holder.instance)
             for limit in self._parked:
                 self._reopen(limit)
 
@@ -70,14 +75,18 @@ class Slots:
             lane[:] = [candidate for candidate in lane if candidate.active.may_start_tasks]
             heapq.heapify(lane)
 
-    def hold(self, attempt_id: str, active: ActiveRun, instance: TaskInstance) -> None:
+    def hold(self, holder_id: str, active: ActiveRun, instance: TaskInstance) -> None:
+        """For an attempt or a deferral. The latter holds only the slots of a pool that asks for it."""
         needs = self._needs(active, instance)
-        self._holders[attempt_id] = _Holder(instance, needs)
+        if instance.state is TaskState.DEFERRED:
+            pool = self._pools.get(instance.pool)
+            needs = [need for need in needs if need.limit[0] is Reason.POOL_FULL and pool and pool.include_deferred]
+        self._holders[holder_id] = _Holder(active, instance, needs)
         for need in needs:
             self._used[need.limit] += need.slots
 
-    def release(self, attempt_id: str) -> None:
-        for need in self._holders.pop(attempt_id).needs:
+    def release(self, holder_id: str) -> None:
+        for need in self._holders.pop(holder_id).needs:
             self._used[need.limit] -= need.slots
             if not self._used[need.limit]:
                 del self._used[need.limit]
@@ -121,8 +130,9 @@ class Slots:
     def _needs(self, active: ActiveRun, instance: TaskInstance) -> list[_Need]:
         dag_id, run_id, task_id, _ = instance.key
         counted_over = (dag_id,) if active.run.dialect is Dialect.AIRFLOW_2 else (dag_id, run_id)
+        pool = self._pools.get(instance.pool)
         needs = [
-            _Need((Reason.POOL_FULL, (instance.pool,)), instance.pool_slots, self._pools.get(instance.pool, 0)),
+            _Need((Reason.POOL_FULL, (instance.pool,)), instance.pool_slots, pool.slots if pool else 0),
             _Need((Reason.MAX_ACTIVE_TASKS, counted_over), 1, active.graph.spec.max_active_tasks),
         ]
         task = active.graph.tasks.get(task_id)

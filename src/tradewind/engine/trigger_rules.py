@@ -3,6 +3,7 @@
 from enum import Enum, auto
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from tradewind.model.states import TaskState, TriggerRule
 
@@ -38,6 +39,11 @@ class Tally(Struct):
                 self.removed += count
             case _:
                 self.unfinished += count
+
+    @property
+    def shape(self) -> tuple[bool, ...]:
+        """Which kinds of state there are at all. No rule looks at more than this."""
+        return tuple(map(bool, astuple(self)))
 
     @property
     def total(self) -> int:

@@ -6,7 +6,9 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from tradewind.model.assets import AssetEvent
 from tradewind.model.backfills import Backfill
+from tradewind.model.callbacks import Callback
 from tradewind.model.dag_spec import DagSpec
 from tradewind.model.dags import DagRecord, PassedTick
 from tradewind.model.runs import Result, Run, TaskInstance, TaskKey
@@ -15,6 +17,14 @@ from tradewind.model.states import RunState
 
 class StartAttempt(Struct, frozen=True):
     attempt_id: str
+    run: Run
+    instance: TaskInstance
+    fileloc: str
+
+
+class Deferred(Struct, frozen=True):
+    """A task whose trigger a worker has to run."""
+
     run: Run
     instance: TaskInstance
     fileloc: str
@@ -37,9 +47,15 @@ class Rows(Struct):
     runs: dict[tuple[str, str], Run] = {}
     new_instances: dict[TaskKey, TaskInstance] = {}
     instances: dict[TaskKey, TaskInstance] = {}
+    deleted_instances: set[TaskKey] = set()
     ended_attempts: list[EndedAttempt] = []
     new_attempts: list[StartAttempt] = []
     passed_ticks: list[PassedTick] = []
+    callbacks: list[Callback] = []
+    asset_events: list[AssetEvent] = []
+    # A DAG id and an event id, and then the run that the event triggered.
+    deliveries: list[tuple[str, str]] = []
+    consumptions: list[tuple[str, str, str]] = []
     # Wipes are written first.
     xcom_wipes: set[TaskKey] = set()
     xcoms: dict[TaskKey, dict[str, str]] = {}
@@ -52,6 +68,8 @@ class Changes:
         self.rows = Rows()
         self.starts: list[StartAttempt] = []
         self.stops: list[str] = []
+        self.callbacks: list[Callback] = []
+        self.undelivered_events: list[AssetEvent] = []
         # For the scheduler's log.
         self.ended_attempts: list[EndedAttempt] = []
         self.ended_runs: list[Run] = []
@@ -81,6 +99,19 @@ class Changes:
         key = instance.key
         if key not in self.rows.new_instances:
             self.rows.instances[key] = instance
+
+    def delete_instance(self, instance: TaskInstance) -> None:
+        self.rows.instances.pop(instance.key, None)
+        if self.rows.new_instances.pop(instance.key, None) is None:
+            self.rows.deleted_instances.add(instance.key)
+
+    def call_back(self, callback: Callback) -> None:
+        self.rows.callbacks.append(callback)
+        self.callbacks.append(callback)
+
+    def publish(self, event: AssetEvent) -> None:
+        self.rows.asset_events.append(event)
+        self.undelivered_events.append(event)
 
     def pass_tick(self, tick: PassedTick) -> None:
         self.rows.passed_ticks.append(tick)

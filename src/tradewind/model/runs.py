@@ -34,7 +34,7 @@ class Run(Struct, kw_only=True):
     backfill_id: int | None = None
     # Names the task's request that made or last reset it, so that a repeat after a lost answer does nothing.
     request_id: str | None = None
-    # The SLAs and deadlines whose miss has been reported.
+    # The SLAs and deadlines that are not watched any more: their miss was reported, or the run ended first.
     missed: tuple[str, ...] = ()
 
 

@@ -121,7 +121,7 @@ class Leader:
             engine = Engine(replace(self._policy, ambient_dialect=ambient), self._new_attempt_id)
             for snapshot in transaction.snapshots():
                 engine.load(turn, snapshot)
-            self._executor.adopt({key: active.live[key] for key, active in engine.attempts.items()})
+            self._executor.adopt(engine.live_attempts())
         engine.set_pools(transaction.pools.all(self._default_pool_slots))
         return engine
 

@@ -13,6 +13,7 @@ from tradewind.store.tables import asset_delivery, asset_event, asset_event_name
 
 _EVENTS = select_records(asset_event, AssetEvent).order_by(asset_event.c.timestamp, asset_event.c.id)
 _WAITING = _EVENTS.add_columns(asset_delivery.c.dag_id).join(asset_delivery).where(asset_delivery.c.run_id.is_(None))
+_ADD_EVENT, _ADD_NAME, _DELIVER = insert(asset_event), insert(asset_event_name), insert(asset_delivery)
 _CONSUME = update(asset_delivery).where(
     asset_delivery.c.dag_id == bindparam("consumer"), asset_delivery.c.event_id == bindparam("event")
 )
@@ -27,18 +28,18 @@ class Assets:
         self._connection = connection
 
     def add_events(self, events: list[AssetEvent]) -> None:
-        execute_for_each(self._connection, insert(asset_event), [asdict(event) for event in events])
+        execute_for_each(self._connection, _ADD_EVENT, [asdict(event) for event in events])
         names = [
             {"event_id": event.id, "digest": _digest(kind, name)}
             for event in events
             for kind, name in {("name", event.name), ("uri", event.uri), *(("alias", each) for each in event.aliases)}
         ]
-        execute_for_each(self._connection, insert(asset_event_name), names)
+        execute_for_each(self._connection, _ADD_NAME, names)
 
     def deliver(self, deliveries: Iterable[tuple[str, str]]) -> None:
         """Each is a DAG id and an event id."""
         rows = [{"dag_id": dag_id, "event_id": event_id} for dag_id, event_id in deliveries]
-        execute_for_each(self._connection, insert(asset_delivery), rows)
+        execute_for_each(self._connection, _DELIVER, rows)
 
     def consume(self, consumptions: Iterable[tuple[str, str, str]]) -> None:
         """Each is a DAG id, an event id and the id of the run that the event triggered."""

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from msgspec.structs import asdict
-from sqlalchemy import insert
+from sqlalchemy import bindparam, delete, insert
 
 from tradewind.model.calls import FindRuns
 from tradewind.model.changes import Changes, Rows
@@ -18,6 +18,9 @@ from tradewind.store.transaction import Transaction
 
 _ADD_RUN, _SAVE_RUN = insert(tables.run), update_by_key(tables.run)
 _ADD_INSTANCE, _SAVE_INSTANCE = insert(tables.task_instance), update_by_key(tables.task_instance)
+_DELETE_INSTANCE = delete(tables.task_instance).where(
+    *(tables.task_instance.c[name] == bindparam(name) for name in tables.TASK_KEY)
+)
 _ADD_ATTEMPT, _END_ATTEMPT = insert(tables.attempt), update_by_key(tables.attempt)
 _ADD_PASSED_TICK = insert(tables.passed_tick)
 _NO_ROWS = Rows()
@@ -43,11 +46,16 @@ class Journal:
         execute_for_each(connection, _ADD_PASSED_TICK, [asdict(tick) for tick in rows.passed_ticks])
         execute_for_each(connection, _ADD_RUN, [asdict(run) for run in rows.new_runs.values()])
         save_records(connection, _SAVE_RUN, ["dag_id", "run_id"], rows.runs.values())
+        execute_for_each(connection, _DELETE_INSTANCE, [key._asdict() for key in rows.deleted_instances])
         execute_for_each(connection, _ADD_INSTANCE, [asdict(instance) for instance in rows.new_instances.values()])
         save_records(connection, _SAVE_INSTANCE, tables.TASK_KEY, rows.instances.values())
         self._write_attempts(rows)
         transaction.xcoms.wipe(rows.xcom_wipes)
         transaction.xcoms.write(rows.xcoms, self.now)
+        transaction.callbacks.add(rows.callbacks)
+        transaction.assets.add_events(rows.asset_events)
+        transaction.assets.deliver(rows.deliveries)
+        transaction.assets.consume(rows.consumptions)
         return transaction
 
     def _write_attempts(self, rows: Rows) -> None:
