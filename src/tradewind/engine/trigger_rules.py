@@ -88,6 +88,9 @@ def _final_verdict(rule: TriggerRule, upstream: Tally, setups: Tally) -> Verdict
             return Verdict.SKIP
         case TriggerRule.ONE_SUCCESS | TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS | TriggerRule.ALL_DONE_MIN_ONE_SUCCESS:
             return _needs_one_success(upstream)
+        # As in Airflow. No run hangs on it: a removed task is either out of the graph or not counted.
+        case TriggerRule.ALL_SKIPPED if upstream.removed:
+            return Verdict.WAIT
         case TriggerRule.ALL_DONE_SETUP_SUCCESS if setups.total:
             return _needs_one_success(setups)
     return Verdict.RUN

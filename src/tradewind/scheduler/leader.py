@@ -12,7 +12,9 @@ from tradewind.config.settings import Settings
 from tradewind.engine.core import Engine
 from tradewind.engine.dialects import ambient_dialect
 from tradewind.engine.turn import Policy, Turn
-from tradewind.model.changes import Changes, StartAttempt
+from tradewind.model.callbacks import Callback
+from tradewind.model.changes import Changes, Deferred, StartAttempt
+from tradewind.model.deferrals import Resumption
 from tradewind.model.runs import Outcome, TaskInstance
 from tradewind.store.journal import Journal
 from tradewind.store.store import Store
@@ -49,6 +51,16 @@ class Executor(Protocol):
         """These are all the live attempts there are. Report each one's end."""
 
 
+class SideWork(Protocol):
+    """Users' code that runs beside attempts."""
+
+    def call_back(self, callback: Callback) -> None:
+        """Run it unless it has been already, and report it as taken. It may be handed over more than once."""
+
+    def watch(self, deferrals: dict[str, Deferred | None], *, is_complete: bool) -> None:
+        """Run these triggers, and stop those given as None. With `is_complete`, stop all others too."""
+
+
 class Leader:
     def __init__(
         self,
@@ -58,16 +70,20 @@ class Leader:
         policy: Policy,
         default_pool_slots: int,
         new_attempt_id: Callable[[], str],
+        side_work: SideWork | None = None,
     ) -> None:
         self.engine: Engine | None = None
         self._store = store
         self._term = term
         self._executor = executor
+        self._side_work = side_work
         self._new_attempt_id = new_attempt_id
         self._revision = -1
         # Kept until they are committed, so that an outage of the database loses none.
         self._outcomes: dict[str, Outcome] = {}
         self._pushes: dict[str, dict[str, str]] = {}
+        self._resumptions: dict[str, Resumption] = {}
+        self._taken_callbacks: set[str] = set()
         self.configure(policy, default_pool_slots)
 
     def configure(self, policy: Policy, default_pool_slots: int) -> None:
@@ -80,6 +96,16 @@ class Leader:
     def xcoms_pushed(self, attempt_id: str, values: dict[str, str]) -> None:
         self._pushes.setdefault(attempt_id, {}).update(values)
 
+    def trigger_fired(self, deferral_id: str, resumption: Resumption) -> None:
+        self._resumptions.setdefault(deferral_id, resumption)
+
+    def callback_taken(self, callback_id: str) -> None:
+        self._taken_callbacks.add(callback_id)
+
+    @property
+    def has_unrecorded(self) -> bool:
+        return bool(self._outcomes or self._pushes or self._resumptions or self._taken_callbacks)
+
     def has_news(self) -> bool:
         """Whether anyone else has written something that a step should take up."""
         with self._store.read() as transaction:
@@ -88,6 +114,7 @@ class Leader:
     def step(self, clock: Callable[[], datetime]) -> datetime | None:
         """Gives the instant at which the next step is due if no event comes first."""
         engine, self.engine = self.engine, None
+        previous = engine
         # If anything fails from here on the engine stays dropped, and the next step starts as a new leader would.
         with self._store.write() as transaction:
             term, revision = transaction.head.term_and_revision()
@@ -103,13 +130,22 @@ class Leader:
                 engine.xcoms_pushed(turn, attempt_id, values)
             for attempt_id, outcome in self._outcomes.items():
                 engine.attempt_ended(turn, attempt_id, outcome)
+            for deferral_id, resumption in self._resumptions.items():
+                engine.trigger_fired(turn, deferral_id, resumption)
+            transaction.callbacks.remove(self._taken_callbacks)
+            inherited = [] if engine is previous else transaction.callbacks.pending()
             engine.decide(turn)
             journal.flush()
             for start in turn.changes.starts:
                 self._executor.offer(start.attempt_id)
         self.engine, self._revision = engine, revision
-        recorded, self._outcomes, self._pushes = self._outcomes, {}, {}
+        recorded = [*self._outcomes, *self._taken_callbacks]
+        self._outcomes, self._pushes, self._resumptions, self._taken_callbacks = {}, {}, {}, set()
         self._act(turn.changes, recorded)
+        if self._side_work:
+            self._side_work.watch(engine.take_changed_deferrals(), is_complete=engine is not previous)
+            for callback in inherited + turn.changes.callbacks:
+                self._side_work.call_back(callback)
         return engine.next_alarm(now)
 
     def _catch_up(self, engine: Engine | None, transaction: Transaction, turn: Turn) -> Engine:
