@@ -55,7 +55,9 @@ class DagFolder:
         self._store = store
         self._places = asyncio.Semaphore(settings.parsing_processes)
 
-    def survey(self, doubt_after: timedelta, only: Collection[str] | None = None) -> Survey:
+    def survey(
+        self, doubt_after: timedelta, only: Collection[str] | None = None, *, retry_broken: bool = False
+    ) -> Survey:
         """Compare the folder, or some of its files, with what is stored."""
         with self._store.read() as transaction:
             self.files = {file.path: file for file in transaction.dags.files()}
@@ -68,7 +70,8 @@ class DagFolder:
                 present.add(path)
             elif known and all(digest(source) == was for source, was in known.sources.items()):
                 present.add(path)
-                if self._is_doubtful(known, now - known.parsed_at, doubt_after):
+                is_broken = known.error is not None and not known.timed_out
+                if (retry_broken and is_broken) or self._is_doubtful(known, now - known.parsed_at, doubt_after):
                     survey.doubtful.append(path)
             elif self.may_hold_dags(path):
                 present.add(path)

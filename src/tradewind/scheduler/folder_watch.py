@@ -31,6 +31,7 @@ class FolderWatch:
         self._on_change = on_change
         self._parsing: set[str] = set()
         self._unrecorded: list[ParsedFile] = []
+        self._saw_an_edit = False
 
     async def run(self) -> None:
         stop = threading.Event()
@@ -56,15 +57,21 @@ class FolderWatch:
                 for _ in (
                     watchfiles.watch(*folders, watch_filter=is_source, step=20, stop_event=stop) if folders else ()
                 ):
-                    loop.call_soon_threadsafe(self.stirred.set)
+                    loop.call_soon_threadsafe(self._on_edit)
             stop.wait(1)
+
+    def _on_edit(self) -> None:
+        self._saw_an_edit = True
+        self.stirred.set()
 
     async def _survey(self, parses: asyncio.TaskGroup) -> None:
         folder = self.folder
+        # Any edit may mend a broken file, as by adding the module that it could not import.
+        retry_broken, self._saw_an_edit = self._saw_an_edit, False
         try:
             # In a thread: reading thousands of files must not make tasks late.
             doubt_after = timedelta(seconds=folder.settings.min_file_process_interval or 0.001)
-            survey = await asyncio.to_thread(folder.survey, doubt_after)
+            survey = await asyncio.to_thread(folder.survey, doubt_after, retry_broken=retry_broken)
             if survey.gone:
                 folder.record([], survey.gone)
                 self._on_change()
@@ -88,11 +95,12 @@ class FolderWatch:
 
     async def _parse(self, path: str) -> None:
         try:
-            self._unrecorded.append(await self.folder.parse(path, self._parents))
+            parsed = await self.folder.parse(path, self._parents)
         except OSError as error:
             log.error("Could not start a process to parse %s: %s", path, error)
             self._parsing.discard(path)
             return
+        self._unrecorded.append(parsed)
         if len(self._unrecorded) < min(_RECORD_BATCH, len(self._parsing)):
             # More are on their way, and one commit can carry them all.
             await asyncio.sleep(0.05)

@@ -71,6 +71,9 @@ class LocalExecutor:
             self._check(watch)
 
     def forget(self, attempt_id: str) -> None:
+        # It is watched again if it was adopted between its report and the commit.
+        if (watch := self._watches.pop(attempt_id, None)) and watch.timer:
+            watch.timer.cancel()
         self._files.remove(attempt_id)
 
     def adopt(self, live: dict[str, TaskInstance]) -> None:

@@ -21,6 +21,7 @@ from tradewind.scheduler.local_executor import LocalExecutor
 from tradewind.scheduler.parents import Child, Parents
 from tradewind.store.database import StoreError
 from tradewind.store.store import Store
+from tradewind.worker.link import socket_identity
 from tradewind.worker.messages import MAX_LINE_BYTES, AttemptEnded, StepDown, TaskJob, ToLeader, Wake, XComsPushed
 
 # Backs up wake-ups, and bounds how late a timer is after the clock jumps or the machine sleeps.
@@ -69,6 +70,8 @@ class _Term:
         self._next_step: datetime | None = None
         self._complaint: str | None = None
         self._talks: set[asyncio.Task[None]] = set()
+        self._server: asyncio.Server | None = None
+        self._socket_file: tuple[int, int] | None = None
         self._parents = Parents(settings)
         self._watch = FolderWatch(DagFolder(settings, store), self._parents, self._due.set)
         self._executor = LocalExecutor(settings, self._launch, self._attempt_ended)
@@ -87,7 +90,7 @@ class _Term:
     async def run(self) -> None:
         log.info("Scheduling the DAGs in %s", self._settings.dags_folder)
         self._parents.warm_up()
-        server = await asyncio.start_unix_server(self._accept, self._settings.home.socket_path(), limit=MAX_LINE_BYTES)
+        await self._open_socket()
         duties = [asyncio.create_task(duty) for duty in (self._step_when_due(), self._keep_house(), self._watch.run())]
         try:
             done, _ = await asyncio.wait(duties, return_when=asyncio.FIRST_COMPLETED)
@@ -95,13 +98,23 @@ class _Term:
         except Deposed:
             log.warning("Another scheduler has taken the lead")
         finally:
-            server.close()
+            self._close_socket()
             self._executor.close()
             tasks = [*duties, *self._talks]
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             self._parents.close()
+
+    async def _open_socket(self) -> None:
+        self._close_socket()
+        address = str(self._settings.home.socket_path())
+        self._server = await asyncio.start_unix_server(self._accept, address, limit=MAX_LINE_BYTES)
+        self._socket_file = socket_identity(address)
+
+    def _close_socket(self) -> None:
+        if self._server:
+            self._server.close()
 
     async def _step_when_due(self) -> None:
         await self._watch.is_current.wait()
@@ -133,7 +146,11 @@ class _Term:
                     self._leadership.renew()
                     renewed_at = time.monotonic()
                     self._follow_settings()
-            except StoreError as error:
+                # A cleaner of /tmp may have removed it, or a deposed leader replaced it.
+                if socket_identity(str(self._settings.home.socket_path())) != self._socket_file:
+                    self._leadership.renew()
+                    await self._open_socket()
+            except (StoreError, OSError) as error:
                 self._complain(error)
 
     def _follow_settings(self) -> None:

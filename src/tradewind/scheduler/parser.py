@@ -19,6 +19,7 @@ from tradewind.worker.alarms import GRACE_SECONDS
 from tradewind.worker.digests import digest_of_file
 from tradewind.worker.family import describe_exit
 from tradewind.worker.messages import Parsed, ParseJob, ToLeader
+from tradewind.worker.user_code import is_users
 
 _DUMPED_FRAME = re.compile(r'^ +File "(.+)", line (\d+) in (.+)$', re.MULTILINE)
 # After the worker has exited, how long its last message may take to be read.
@@ -69,10 +70,11 @@ def _lost(path: str, digest: str, child: Child, dump: str, settings: Settings) -
         )
     else:
         cause = f"The process that loaded the file {describe_exit(child.exit_code.result())}."
-    frames = [
-        f'  File "{path}", line {line}, in {name}' for file, line, name in _DUMPED_FRAME.findall(dump) if file == path
-    ]
-    error = "\n".join([*(reversed(frames) if frames else [f'  File "{path}"']), cause])
+    frames = [frame for frame in reversed(_DUMPED_FRAME.findall(dump)) if is_users(frame[0])]
+    places = [f'  File "{file}", line {line}, in {name}' for file, line, name in frames] or [f'  File "{path}"']
+    # The fault may lie in a module that the file imports, and mending that must count as a change.
+    sources = {file: digest_of_file(file) for file, _, _ in frames} | {path: digest}
+    error = "\n".join([*places, cause])
     return ParsedFile(
-        DagFile(path=path, sources={path: digest}, error=error, timed_out=timed_out, parsed_at=datetime.now(UTC))
+        DagFile(path=path, sources=sources, error=error, timed_out=timed_out, parsed_at=datetime.now(UTC))
     )

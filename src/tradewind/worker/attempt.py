@@ -1,5 +1,6 @@
 """Runs one attempt of a task, in a process of its own, with a fresh execution of its DAG file."""
 
+import atexit
 import contextlib
 import ctypes
 import faulthandler
@@ -74,6 +75,8 @@ class _Attempt:
             # A fork that the task made has fallen through to here. Only the original may report.
             logs.flush_output()
             os._exit(0 if outcome.result is Result.SUCCESS else 1)
+        # Libraries send what they have buffered here, and downstream tasks may count on it.
+        atexit._run_exitfuncs()
         if self._was_cut_short and outcome.result is not Result.SUCCESS:
             family = Family(job.attempt_id, self._pid, self._settings.killed_task_cleanup_time)
             while family.press():

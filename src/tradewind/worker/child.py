@@ -1,6 +1,8 @@
 """A worker process: it waits for one job, does it, and exits."""
 
+import atexit
 import io
+import multiprocessing.util  # noqa: F401  Its exit hook, which waits for a task's processes, is then cleared below.
 import os
 import signal
 import socket
@@ -35,12 +37,12 @@ def serve(descriptor: int) -> NoReturn:
         for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
             signal.signal(number, signal.SIG_DFL)
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        atexit._clear()
         libraries.reseed()
         settings = current_settings()
         user_code.open_users_folders(settings)
         link = Link(socket.socket(fileno=descriptor), settings.home)
-        line = link.read_line()
-        if line.endswith(b"\n"):
+        if line := link.read_job():
             job = job_decoder.decode(line)
             if isinstance(job, ParseJob):
                 parse(job, link, settings)

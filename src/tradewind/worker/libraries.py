@@ -1,7 +1,9 @@
 """Which imports a warm parent may hold for its children."""
 
 import importlib
+import math
 import os
+import signal
 import sys
 from collections.abc import Collection
 
@@ -23,7 +25,7 @@ def may_hold(module: str, settings: Settings) -> bool:
     return root in _TESTED or root in settings.warm_libraries
 
 
-def hold(modules: Collection[str]) -> None:
+def hold(modules: Collection[str], settings: Settings) -> None:
     """Import the modules, unless a trial in a fork shows that they leave what children must not share."""
     missing = [module for module in modules if module not in sys.modules]
     if not missing:
@@ -32,6 +34,8 @@ def hold(modules: Collection[str]) -> None:
     if pid == 0:
         is_clean = False
         try:
+            # Every task that needs this parent is waiting.
+            signal.alarm(math.ceil(settings.dagbag_import_timeout))
             logs.redirect_output(os.open(os.devnull, os.O_WRONLY))
             is_clean = _leaves_nothing_behind(missing)
         finally:

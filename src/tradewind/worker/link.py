@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import select
 import socket
 import threading
 import time
@@ -19,17 +20,30 @@ from tradewind.model.runs import RETURN_VALUE_KEY
 from tradewind.worker.messages import Question, TaskJob, XComsPushed, answer_decoder, as_line
 
 _RECONNECT_SECONDS = 0.1
+_SILENCE_MILLISECONDS = 1000
 _MAX_XCOM_BYTES = 64 << 20
 _MAX_XCOM_KEY_CHARACTERS = 512
+# A task may have restored SIGPIPE, and must not die of a scheduler's restart.
+_NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 
 log = logging.getLogger(__name__)
 
 
+def socket_identity(address: str) -> tuple[int, int] | None:
+    """Changes whenever the socket file is made anew, even if it gets the same inode."""
+    try:
+        status = os.stat(address)
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
 class Link:
     def __init__(self, first: socket.socket, home: Home) -> None:
-        self._home = home
+        self._address = str(home.socket_path())
         self._socket: socket.socket | None = first
-        self._reader = first.makefile("rb")
+        # Which socket file was at the address when this connection came into use.
+        self._listener: tuple[int, int] | None = None
         self._lock = threading.RLock()
         # While this holds, a lost leader is waited for. By default it is not.
         self.is_worth_waiting: Callable[[], bool] = lambda: False
@@ -40,8 +54,13 @@ class Link:
         self._socket = None
         self._lock = threading.RLock()
 
-    def read_line(self) -> bytes:
-        return self._reader.readline()
+    def read_job(self) -> bytes | None:
+        """None if the leader hangs up instead."""
+        assert self._socket is not None
+        with self._socket.makefile("rb") as reader:
+            line = reader.readline()
+        self._listener = socket_identity(self._address)
+        return line if line.endswith(b"\n") else None
 
     def tell(self, message: Struct) -> None:
         """Send if a leader is there. Whatever is told this way is saved in `attempts/` too."""
@@ -83,14 +102,28 @@ class Link:
             connected = socket.socket(socket.AF_UNIX)
             # A default timeout that the task sets must not cut our calls short.
             connected.settimeout(None)
-            connected.connect(str(self._home.socket_path()))
-            self._reader = connected.makefile("rb")
-        connected.sendall(line)
-        answer = self._reader.readline() if awaits_answer else b"\n"
-        if not answer.endswith(b"\n"):
-            raise ConnectionResetError("it closed the connection")
+            self._listener = socket_identity(self._address)
+            connected.connect(self._address)
+        connected.setblocking(False)
+        unsent, answer = memoryview(line), bytearray()
+        while unsent:
+            self._wait_for(connected, select.POLLOUT)
+            unsent = unsent[connected.send(unsent, _NO_SIGPIPE) :]
+        while awaits_answer and not answer.endswith(b"\n"):
+            self._wait_for(connected, select.POLLIN)
+            if not (piece := connected.recv(1 << 16)):
+                raise ConnectionResetError("it closed the connection")
+            answer += piece
         self._socket = connected
-        return answer
+        return bytes(answer)
+
+    def _wait_for(self, connected: socket.socket, event: int) -> None:
+        """A leader that is frozen never hangs up. It is left once another listens in its place."""
+        events = select.poll()
+        events.register(connected, event)
+        while not events.poll(_SILENCE_MILLISECONDS):
+            if self.is_worth_waiting() and socket_identity(self._address) != self._listener:
+                raise ConnectionResetError("another has taken its place")
 
 
 class TaskRuntime:

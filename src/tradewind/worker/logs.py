@@ -1,6 +1,7 @@
 """The log of an attempt: one file, laid out as Airflow lays out its own."""
 
 import contextlib
+import ctypes
 import hashlib
 import logging
 import os
@@ -11,6 +12,7 @@ from pathlib import Path
 from tradewind.model.runs import NOT_MAPPED, TaskKey
 
 _MAX_NAME_BYTES = 255
+_flush_c_streams = ctypes.CDLL(None).fflush
 
 
 def log_path(logs: Path, key: TaskKey, try_number: int) -> str:
@@ -51,6 +53,7 @@ def flush_output() -> None:
         with contextlib.suppress(Exception):
             if stream:
                 stream.flush()
+    _flush_c_streams(None)
 
 
 def configure_logging(level: str) -> None:

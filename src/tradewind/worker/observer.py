@@ -3,6 +3,7 @@
 import builtins
 import os
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import FrameType, ModuleType
@@ -14,14 +15,20 @@ from tradewind.worker.libraries import may_hold
 
 # Built-in functions by which the clock, chance, files, the network and other programs are reached.
 _OUTSIDE = frozenset(
-    {"now", "utcnow", "today", "time", "time_ns", "localtime", "gmtime"}
+    {"now", "utcnow", "today", "time_ns", "localtime", "gmtime"}
     | {"urandom", "random", "getrandbits"}
     | {"open", "stat", "access", "listdir", "scandir"}
     | {"connect", "_connect", "sendall", "fork_exec", "posix_spawn", "system"}
 )
 _READS_ENVIRONMENT = (type(os.environ).__getitem__.__code__, type(os.environ).__iter__.__code__)
-# Finding code and zone rules is not reading data.
-_LOADERS = ("importlib", "zipimport", "zoneinfo", user_code.__name__)
+# What these read does not shape a DAG: code, zone rules, the time of a log line, the line that a warning shows.
+_HARMLESS_MODULES = (
+    *("importlib._bootstrap", "zipimport", user_code.__name__),
+    *("zoneinfo", "dateutil.tz", "pytz", "_strptime"),
+    *("logging", "warnings", "_py_warnings", "linecache"),
+)
+# As in `Path(__file__).resolve()`. Pendulum's parsers look at the clock for any part that a date leaves out.
+_HARMLESS_FUNCTIONS = frozenset({"Path.resolve", "from_format"})
 
 
 class Observer:
@@ -30,6 +37,7 @@ class Observer:
         self.reads_outside_data = False
         self._settings = settings
         self._environment = dict(os.environb)
+        self._import_path = list(sys.path)
         self._import = builtins.__import__
         self._depth_in_libraries = 0
 
@@ -44,10 +52,10 @@ class Observer:
             builtins.__import__ = self._import
 
     def _note_call(self, frame: FrameType, event: str, function: Any) -> None:
-        if (event == "c_call" and function.__name__ in _OUTSIDE) or (
+        if (event == "c_call" and _reaches_outside(function)) or (
             event == "call" and frame.f_code in _READS_ENVIRONMENT
         ):
-            self.reads_outside_data = self.reads_outside_data or not _is_loading_a_library(frame)
+            self.reads_outside_data = self.reads_outside_data or not _is_harmless(frame)
             if self.reads_outside_data:
                 sys.setprofile(None)
 
@@ -71,16 +79,26 @@ class Observer:
         finally:
             self._depth_in_libraries -= 1
             sys.setprofile(profile)
-        if may_go_ahead:
+        # A copy that the file itself put on the import path is not the one that a parent would find.
+        is_own_copy = sys.path != self._import_path and user_code.is_users(getattr(module, "__file__", None) or "<>")
+        if may_go_ahead and not is_own_copy:
             names = (name, *(f"{name}.{part}" for part in fromlist or ()))
             self.libraries.update(each for each in names if each in sys.modules)
         return module
 
 
-def _is_loading_a_library(frame: FrameType | None) -> bool:
-    """Whether a loader stands between this frame and the nearest of the user's."""
+def _reaches_outside(function: Any) -> bool:
+    if function.__name__ in ("time", "strftime"):
+        # A datetime has methods of these names too.
+        return function.__self__ is time
+    return function.__name__ in _OUTSIDE
+
+
+def _is_harmless(frame: FrameType | None) -> bool:
+    """Whether a harmless reader stands between this frame and the nearest of the user's."""
     while frame and not user_code.is_users(frame.f_code.co_filename):
-        if str(frame.f_globals.get("__name__")).startswith(_LOADERS):
+        module = str(frame.f_globals.get("__name__"))
+        if module.startswith(_HARMLESS_MODULES) or frame.f_code.co_qualname in _HARMLESS_FUNCTIONS:
             return True
         frame = frame.f_back
     return False

@@ -6,6 +6,8 @@ import sys
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
+
 from tradewind.authoring.collection import collecting
 from tradewind.authoring.runtime import use_runtime
 from tradewind.authoring.specs import describe
@@ -66,7 +68,7 @@ def parse(job: ParseJob, link: Link, settings: Settings) -> None:
 
 def _checked(found: FoundDag, job: ParseJob) -> FoundDag:
     """Try here, where a failure is this file's alone, what the scheduler will do with the spec."""
-    as_line(found)
+    msgspec.json.decode(as_line(found), type=FoundDag)
     Timing(found.spec.timing, found.spec.file_dialect or job.fallback_dialect).next_run(None, datetime.now(UTC))
     return found
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import importlib.abc
 import importlib.util
 import marshal
 import os
@@ -34,46 +33,42 @@ def is_users(path: str) -> bool:
     return not os.path.join(path, "").startswith(_LIBRARY_FOLDERS) and not path.startswith("<")
 
 
-class _ContentCachedLoader(machinery.SourceFileLoader):
+def _code_of(path: str) -> CodeType:
     """Python's own cache compares whole seconds and size, and would write into the DAG folder."""
-
-    def get_code(self, fullname: str) -> CodeType:
-        source = self.get_data(self.path)
-        loaded_sources[self.path] = digest = digest_of(source)
-        header = digest.encode()
-        name = f"{digest_of(os.fsencode(self.path))}.{sys.implementation.cache_tag}-{sys.flags.optimize}"
-        cache = f"{current_settings().home.bytecode}/{name}"
-        with contextlib.suppress(OSError, EOFError, ValueError), open(cache, "rb") as file:
-            cached = file.read()
-            if cached.startswith(header):
-                code: CodeType = marshal.loads(cached[len(header) :])
-                return code
-        code = compile(source, self.path, "exec", dont_inherit=True)
-        with contextlib.suppress(OSError):
-            with open(f"{cache}.{os.getpid()}", "wb") as draft:
-                draft.write(header + marshal.dumps(code))
-            os.replace(draft.name, cache)
-        return code
-
-
-_make_finder = machinery.FileFinder.path_hook(
-    (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
-    (_ContentCachedLoader, machinery.SOURCE_SUFFIXES),
-    (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
-)
+    with open(path, "rb", buffering=0) as file:
+        source = file.read()
+    loaded_sources[path] = digest = digest_of(source)
+    header = digest.encode()
+    name = f"{digest_of(os.fsencode(path))}.{sys.implementation.cache_tag}-{sys.flags.optimize}"
+    cache = f"{current_settings().home.bytecode}/{name}"
+    with contextlib.suppress(OSError, EOFError, ValueError), open(cache, "rb", buffering=0) as file:
+        cached = file.read()
+        if cached.startswith(header):
+            code: CodeType = marshal.loads(cached[len(header) :])
+            return code
+    code = compile(source, path, "exec", dont_inherit=True)
+    with contextlib.suppress(OSError):
+        with open(f"{cache}.{os.getpid()}", "wb") as draft:
+            draft.write(header + marshal.dumps(code))
+        os.replace(draft.name, cache)
+    return code
 
 
-def _finder_for_users_folder(path: str) -> importlib.abc.PathEntryFinder:
-    if not is_users(path):
-        raise ImportError(path)
-    return _make_finder(path)
+_get_code_as_python_does = machinery.SourceFileLoader.get_code
+
+
+def _get_code(self: machinery.SourceFileLoader, fullname: str) -> CodeType | None:
+    path = os.path.abspath(self.path)
+    # A subclass may rewrite the source, as pytest's and typeguard's do.
+    if type(self) is machinery.SourceFileLoader and is_users(path):
+        return _code_of(path)
+    return _get_code_as_python_does(self, fullname)
 
 
 def open_users_folders(settings: Settings) -> None:
     """Put the user's folders on the import path, after the libraries, as Airflow does."""
-    sys.path_hooks.insert(0, _finder_for_users_folder)
-    for path in [path for path in sys.path_importer_cache if is_users(path)]:
-        del sys.path_importer_cache[path]
+    # On the loader itself, so that it also covers a module that a file loads by its path.
+    machinery.SourceFileLoader.get_code = _get_code  # type: ignore[method-assign, assignment]
     folders = (settings.dags_folder, settings.home.root / "config", settings.plugins_folder)
     sys.path += [str(folder) for folder in folders if str(folder) not in sys.path]
 
@@ -82,9 +77,9 @@ def execute_file(path: str) -> ModuleType:
     # Airflow's name for the module, which shows in users' logs and reprs.
     stem = os.path.splitext(os.path.basename(path))[0]
     name = f"unusual_prefix_{hashlib.sha1(os.fsencode(path), usedforsecurity=False).hexdigest()}_{stem}"
-    loader = _ContentCachedLoader(name, path)
+    loader = machinery.SourceFileLoader(name, path)
     module = importlib.util.module_from_spec(machinery.ModuleSpec(name, loader, origin=path))
     module.__file__ = path
     sys.modules[name] = module
-    exec(loader.get_code(name), module.__dict__)
+    exec(_code_of(path), module.__dict__)
     return module
