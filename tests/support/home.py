@@ -158,3 +158,11 @@ class Home:
             process.wait()
         if self._store:
             self._store.close()
+
+
+def error_of(done):
+    """The one line that a refused command prints."""
+    assert done.stdout == ""
+    [line] = done.stderr.splitlines()
+    assert line.startswith("Error: ")
+    return line

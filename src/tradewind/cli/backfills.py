@@ -11,12 +11,13 @@ from tradewind.cli.common import Conf, DagId, EndDate, IsRegex, Output, StartDat
 from tradewind.cli.output import Format, confirm, counted, say, show, stamp
 from tradewind.model.backfills import BackfillOrder, Reprocess
 from tradewind.model.errors import UsageError
+from tradewind.model.states import RunState
 
 if TYPE_CHECKING:
-    from tradewind.services.backfill_plans import Plan
+    from tradewind.services.backfill_plans import DatePreview, Plan
     from tradewind.services.installation import Installation
 
-app = common.group("Create, list and cancel backfills.")
+app = common.group("Create, list and cancel backfills. See also `dags backfill`.")
 
 _AIRFLOW_3_MAX_ACTIVE_RUNS = 10
 _Backwards = Annotated[bool, Option("-B", "--run-backwards", help="Take the newest date first.")]
@@ -63,7 +64,7 @@ def dags_backfill(
         float, Option(metavar="SECONDS", help="No effect: a run starts the moment max_active_runs has room.")
     ] = 1.0,
 ) -> None:
-    """Run a DAG for a range of past dates, with or without a scheduler. Repeat the command to resume it."""
+    """Run a DAG for a range of past dates. It needs no scheduler. Repeat the command to resume it."""
     from tradewind.services import backfill_plans, lookup
 
     first, last = start_date or end_date, end_date or start_date
@@ -117,6 +118,12 @@ def _announce(installation: "Installation", plan: "Plan", first: str, last: str)
         own_zone = plan.dag.spec.timing.timezone
         aside = "" if own_zone == zone else f", not as the DAG's own zone, {own_zone}"
         say(f"The dates were read as {zone}{aside}. For another, add an offset: {start:%Y-%m-%d}T00:00+09:00.")
+    latest = max(plan.dates, key=lambda planned: planned.logical_date)
+    if latest.interval.end > plan.made_at:
+        say(
+            f"The run dated {stamp(latest.logical_date)} covers a period that lasts until "
+            f"{stamp(latest.interval.end)}. The scheduler will not run it again then."
+        )
 
 
 def _show_dates(installation: "Installation", plan: "Plan") -> None:
@@ -157,22 +164,51 @@ def _rehearse(installation: "Installation", plan: "Plan") -> bool:
 
 
 def _carry_out(installation: "Installation", plan: "Plan", *, yes: bool) -> bool:
+    from tradewind.services import backfills
+
+    if not _may_begin(installation, plan, yes=yes):
+        return True
+    ended = progress.follow_with_progress(installation, backfills.begin(installation, plan))
+    return progress.report(installation, plan, ended)
+
+
+def _may_begin(installation: "Installation", plan: "Plan", *, yes: bool) -> bool:
+    """Say what becomes of the work that was done before, and ask before any of it is repeated."""
     from tradewind.services import backfill_plans, backfills
 
     if twin := backfills.unfinished_twin(installation, plan):
-        say(f"Resuming after {twin.finished_runs:,} of {counted(twin.total_runs, 'run')}.")
-    elif plan.order.reprocess is Reprocess.ALL_TASKS and not yes:
-        to_clear = [instance for each in backfill_plans.preview(installation, plan) for instance in each.to_clear]
-        if to_clear:
-            show(
-                ({"run_id": each.run_id, "task_id": each.task_id, "state": each.state} for each in to_clear),
-                Format.TABLE,
-            )
-            if not confirm(f"Clear {counted(len(to_clear), 'task instance')} and run them again?"):
-                say("Nothing was changed.")
-                return True
-    ended = progress.follow_with_progress(installation, backfills.begin(installation, plan))
-    return progress.report(installation, plan, ended)
+        say(
+            f"Resuming after {twin.finished_runs:,} of {counted(twin.total_runs, 'run')}. "
+            f"To start over instead, run `tradewind backfill cancel {twin.id}` first."
+        )
+        return True
+    previews = backfill_plans.preview(installation, plan)
+    if kept := [each.existing for each in previews if each.existing and each.is_kept]:
+        failed = sum(run.state is RunState.FAILED for run in kept)
+        say(f"Passing over {counted(len(kept), 'existing run')}{f', of which {failed:,} failed' if failed else ''}.")
+    if yes or (_agrees_to_repeat_airflow(installation, plan) and _agrees_to_clear(plan, previews)):
+        return True
+    say("Nothing was changed.")
+    return False
+
+
+def _agrees_to_repeat_airflow(installation: "Installation", plan: "Plan") -> bool:
+    from tradewind.services import backfill_plans
+
+    dates = backfill_plans.dates_that_airflow_ran(installation, plan)
+    if dates is None:
+        say(f"Airflow may already have run {plan.dag.dag_id} for these dates, and its history cannot be read.")
+    elif dates:
+        say(f"Airflow has already run {len(dates):,} of these dates, from {stamp(dates[0])} to {stamp(dates[-1])}.")
+    return dates == [] or confirm("Run them all the same?")
+
+
+def _agrees_to_clear(plan: "Plan", previews: list["DatePreview"]) -> bool:
+    to_clear = [instance for each in previews for instance in each.to_clear]
+    if plan.order.reprocess is not Reprocess.ALL_TASKS or not to_clear:
+        return True
+    show(({"run_id": each.run_id, "task_id": each.task_id, "state": each.state} for each in to_clear), Format.TABLE)
+    return confirm(f"Clear {counted(len(to_clear), 'task instance')} and run them again?")
 
 
 @app.command()
@@ -190,6 +226,7 @@ def create(
     ] = Behaviour.NONE,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the runs; run none.")] = False,
     latest: Annotated[bool, Option("--run-on-latest-version", help="Always on: runs follow the newest file.")] = False,
+    yes: Yes = False,
     verbose: Verbose = False,
 ) -> None:
     """Hand a backfill to the scheduler and return. If none is running, run it here to its end."""
@@ -208,14 +245,20 @@ def create(
     _announce(installation, plan, from_date, to_date)
     if dry_run:
         _show_dates(installation, plan)
-    elif installation.has_scheduler():
-        backfill = backfills.begin(installation, plan, alone=True)
+        return
+    has_scheduler = installation.has_scheduler()
+    # With no scheduler, an active twin is one whose command was killed.
+    alone = has_scheduler or backfills.unfinished_twin(installation, plan) is None
+    if alone:
+        backfills.refuse_second(backfills.list_open(installation), dag_id)
+    if not _may_begin(installation, plan, yes=yes):
+        return
+    backfill = backfills.begin(installation, plan, alone=alone)
+    if has_scheduler:
         say(f"The scheduler is working on it as backfill {backfill.id}. See `tradewind backfill list`.")
     else:
         say("No scheduler is running, so the backfill runs here.")
-        is_new = backfills.unfinished_twin(installation, plan) is None
-        ended = progress.follow_with_progress(installation, backfills.begin(installation, plan, alone=is_new))
-        if not progress.report(installation, plan, ended):
+        if not progress.report(installation, plan, progress.follow_with_progress(installation, backfill)):
             raise Exit(1)
 
 

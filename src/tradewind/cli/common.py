@@ -45,6 +45,7 @@ IsRegex = Annotated[
 def group(summary: str) -> Typer:
     return Typer(
         help=summary,
+        suggest_commands=False,
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,

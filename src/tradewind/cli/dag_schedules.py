@@ -119,22 +119,25 @@ def next_execution(
     count: Annotated[int, Option("-n", "--num-executions", min=1, max=100_000, help="How many to show.")] = 1,
     table: Annotated[bool, Option("--table", help="Show every date of each run.")] = False,
     field: Annotated[Field | None, Option(help="Show this date instead of the logical one.")] = None,
+    output: Annotated[
+        Format | None, Option("-o", "--output", case_sensitive=False, help="Show every date, in this format.")
+    ] = None,
     subdir: Subdir = None,
     verbose: Verbose = False,
 ) -> None:
     """Show the logical dates of a DAG's next runs. These are not the times at which they start."""
     from tradewind.services import lookup, schedule
 
-    if table and field:
-        raise UsageError("Give --table or --field, not both.")
+    if field and (table or output):
+        raise UsageError("--field shows one date a line, so it does not go with --table or --output.")
     installation = common.open_installation(verbose)
     dag = lookup.find_dag(installation, dag_id, subdir)
     lookup.say_if_guessed(installation, dag)
     if dag.record.paused:
         say(f"{dag.dag_id} is paused, so these runs are made only once it is unpaused.")
     rows = [_dates_of(planned) for planned in schedule.coming_runs(installation, dag, count)]
-    if table:
-        show(filter(None, rows), Format.TABLE)
+    if table or output:
+        show(filter(None, rows), output or Format.TABLE)
     else:
         print("\n".join(row.get(field or Field.LOGICAL_DATE, "None") for row in rows))
 
@@ -149,7 +152,9 @@ def _dates_of(planned: PlannedRun | None) -> dict[str, str]:
 @app.command("set-dialect")
 def set_dialect(
     dag_id: DagId,
-    dialect: Annotated[Dialect, Argument(case_sensitive=False, help="Airflow 2's meaning, 3's, or Tradewind's own.")],
+    dialect: Annotated[
+        Dialect, Argument(metavar="DIALECT", case_sensitive=False, help="Airflow 2's meaning, 3's, or Tradewind's own.")
+    ],
     yes: Yes = False,
     verbose: Verbose = False,
 ) -> None:
@@ -165,3 +170,5 @@ def set_dialect(
     if yes or confirm("Change the dialect?"):
         schedule.pin_dialect(installation, dag, dialect)
         say(f"{dag.dag_id} now has dialect {dialect}.")
+    else:
+        say("Nothing was changed.")

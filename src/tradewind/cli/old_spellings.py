@@ -1,6 +1,6 @@
 """Airflow 1.10's commands and flags, as today's."""
 
-_COMMANDS = {
+OLD_COMMANDS = {
     "backfill": "dags backfill",
     "clear": "tasks clear",
     "initdb": "db init",
@@ -25,11 +25,17 @@ def modernise(words: list[str]) -> list[str]:
     if not words:
         return words
     command, *rest = words
+    if command == "--version":
+        return ["version", *rest]
     if command == "scheduler":
         return [command, *(_flag(word, {}) for word in rest)]
-    if command not in _COMMANDS or (command == "backfill" and (not rest or rest[0] in _BACKFILL_GROUP)):
+    if command not in OLD_COMMANDS or (command == "backfill" and _is_for_backfill_group(rest)):
         return words
-    return [*_COMMANDS[command].split(), *(_flag(word, _FLAGS_OF_COMMAND.get(command, {})) for word in rest)]
+    return [*OLD_COMMANDS[command].split(), *(_flag(word, _FLAGS_OF_COMMAND.get(command, {})) for word in rest)]
+
+
+def _is_for_backfill_group(rest: list[str]) -> bool:
+    return not rest or rest[0] in _BACKFILL_GROUP or any(word.startswith("--dag-id") for word in rest)
 
 
 def _flag(word: str, own_flags: dict[str, str]) -> str:

@@ -12,6 +12,9 @@ from tradewind.model.errors import TradewindError
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
+# The exit code after Ctrl-C.
+INTERRUPTED = 130
+
 Row = Mapping[str, object]
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from typer import Exit
 
-from tradewind.cli.output import counted, say
+from tradewind.cli.output import INTERRUPTED, counted, say
 from tradewind.model.backfills import Backfill, BackfillState
 from tradewind.model.states import TaskState
 
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from tradewind.services.backfill_plans import Plan
     from tradewind.services.installation import Installation
 
-_INTERRUPTED = 130
 _MOST_FAILURES_SHOWN = 50
 
 
@@ -56,6 +55,8 @@ class _ProgressLines:
 
 def report(installation: "Installation", plan: "Plan", backfill: Backfill) -> bool:
     """Say how it ended, and whether that was well. An interrupted one ends the command."""
+    from tradewind.services.backfill_plans import WHOLE_RUNS
+
     name = backfill.dag_id
     progress = f"{backfill.finished_runs:,} of {counted(backfill.total_runs, 'run')}"
     if backfill.state is BackfillState.SUCCESS:
@@ -63,7 +64,7 @@ def report(installation: "Installation", plan: "Plan", backfill: Backfill) -> bo
         return True
     if backfill.state is BackfillState.PAUSED:
         say(f"Paused after {progress}. Tasks that are running will finish. Repeat the command to resume.")
-        raise Exit(_INTERRUPTED)
+        raise Exit(INTERRUPTED)
     show_failures(installation, plan)
     if backfill.state is BackfillState.CANCELLED:
         say(f"The backfill of {name} was cancelled after {progress}.")
@@ -71,7 +72,8 @@ def report(installation: "Installation", plan: "Plan", backfill: Backfill) -> bo
     left = backfill.total_runs - backfill.finished_runs
     rest = f" and {left:,} not begun (see --continue-on-failures)" if left > 0 else ""
     say(f"The backfill of {name} failed: {counted(backfill.failed_runs, 'run')} failed{rest}.")
-    say("To try the failed tasks again, use `dags backfill` with --rerun-failed-tasks.")
+    is_by_run = plan.order.reprocess in WHOLE_RUNS
+    say(f"To try again, add {'--reprocess-behavior failed' if is_by_run else '--rerun-failed-tasks'}.")
     return False
 
 

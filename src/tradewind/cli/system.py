@@ -20,7 +20,7 @@ def version() -> None:
     print(__version__)
 
 
-@db.command("init")
+@db.command("init", help="The same as `db migrate`.")
 @db.command("upgrade", hidden=True)
 @db.command("migrate")
 def migrate(verbose: Verbose = False) -> None:

@@ -19,6 +19,7 @@ from tradewind.cli.common import (
     Yes,
 )
 from tradewind.cli.output import Format, confirm, counted, say, show, stamp
+from tradewind.model.errors import did_you_mean
 from tradewind.model.runs import NOT_MAPPED
 
 if TYPE_CHECKING:
@@ -149,7 +150,10 @@ def clear(
     chosen = [(dag, clearing.select(installation, dag, selection)) for dag in dags]
     instances = [instance for _, some in chosen for instance in some]
     if not instances:
-        say("No task instance matches, so nothing was cleared.")
+        task_ids = [task.task_id for dag in dags for task in dag.spec.tasks]
+        names_none = task_regex and not any(map(lookup.compile_pattern(task_regex).search, task_ids))
+        hint = did_you_mean(task_regex, task_ids) if task_regex and names_none else ""
+        say(f"No task instance matches, so nothing was cleared.{hint}")
         return
     if not yes:
         rows = ({name: getattr(each, name) for name in ("dag_id", "run_id", "task_id", "state")} for each in instances)
@@ -159,3 +163,7 @@ def clear(
             return
     cleared = sum(clearing.clear(installation, dag, selection, some) for dag, some in chosen)
     say(f"Cleared {counted(cleared, 'task instance')}.")
+    for dag in (dag for dag, some in chosen if some and dag.record.paused):
+        say(f"{dag.dag_id} is paused, so its tasks wait. Run `tradewind dags unpause {dag.dag_id}`.")
+    if not installation.has_scheduler():
+        say("No scheduler is running: start one with `tradewind scheduler`.")

@@ -10,7 +10,7 @@ from tradewind.cli import common, dags, progress, tasks
 from tradewind.cli.common import Conf, DagId, MapIndex, Subdir, TaskId, Verbose
 from tradewind.cli.output import say
 from tradewind.model.backfills import BackfillOrder, BackfillState, Reprocess
-from tradewind.model.errors import TradewindError
+from tradewind.model.errors import TradewindError, UsageError
 from tradewind.model.runs import NOT_MAPPED, Result
 from tradewind.model.states import RunState
 
@@ -18,7 +18,7 @@ from tradewind.model.states import RunState
 @dags.app.command("test")
 def test_dag(
     dag_id: DagId,
-    logical_date: Annotated[str | None, Argument(metavar="[DATE]", help="The logical date. Default: now.")] = None,
+    logical_date: Annotated[str | None, Argument(metavar="DATE", help="The logical date. Default: now.")] = None,
     conf: Conf = None,
     mark_success_pattern: Annotated[
         str | None, Option(metavar="REGEX", help="Mark the tasks whose whole id matches as succeeded; do not run them.")
@@ -32,7 +32,7 @@ def test_dag(
     use_executor: Annotated[bool, Option("--use-executor", help="Always on: each task has a process.")] = False,
     verbose: Verbose = False,
 ) -> None:
-    """Make one run of a DAG, paused or not, and print its logs. A run that has that date is run again."""
+    """Run a DAG once and print its logs. It may be paused. A run that has that date is run again."""
     from tradewind.services import backfill_plans, backfills, lookup, run_logs, runs
 
     installation = common.open_installation(verbose)
@@ -74,7 +74,7 @@ def test_task(
     dag_id: DagId,
     task_id: TaskId,
     run_name: Annotated[
-        str | None, Argument(metavar="[DATE_OR_RUN_ID]", help="A logical date, or a run's id. Default: now.")
+        str | None, Argument(metavar="DATE_OR_RUN_ID", help="A logical date, or a run's id. Default: now.")
     ] = None,
     dry_run: Annotated[bool, Option("-n", "--dry-run", help="Only render the templates.")] = False,
     task_params: Annotated[str | None, Option("-t", "--task-params", metavar="JSON", help="Params to add.")] = None,
@@ -89,9 +89,14 @@ def test_task(
 
     installation = common.open_installation(verbose)
     environment = {name: str(value) for name, value in (common.json_object(env_vars, "--env-vars") or {}).items()}
+    for name, value in environment.items():
+        if not name or "=" in name or "\0" in name + value:
+            raise UsageError(
+                f"--env-vars cannot set {name!r}: a name is not empty and has no =, and nothing has a NUL."
+            )
     trial = Trial(dry_run, common.json_object(task_params, "--task-params") or {}, environment)
     dag = lookup.find_dag(installation, dag_id, subdir)
-    dag.task(task_id)
+    dag.check_map_index(task_id, map_index)
     lookup.say_if_guessed(installation, dag)
     run, date = lookup.run_named(installation, dag_id, run_name) if run_name else (None, datetime.now(UTC))
     run = run or (imagined_run(dag, date) if date else lookup.find_run(installation, dag_id, run_name or ""))

@@ -1,6 +1,7 @@
 """What an Airflow installation that shares our home shows of itself. It is only ever read."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -14,6 +15,7 @@ from tradewind.model.states import Dialect
 from tradewind.model.timing import Interval
 
 _SQLITE_PREFIX = "sqlite:///"
+_SQLITE_URL = re.compile(r"sqlite(?:\+\w+)?:///([^?]+)")
 # Keys that only one version writes into the airflow.cfg that it generates.
 _TELLING_KEYS = {
     Dialect.AIRFLOW_3: (("core", "execution_api_server_url"), ("dag_processor", "dag_bundle_config_list")),
@@ -37,9 +39,13 @@ class AirflowHome:
         if any(find(section, f"sql_alchemy_conn_{source}") for section in sections for source in ("cmd", "secret")):
             return None
         url = next((found.text for section in sections if (found := find(section, "sql_alchemy_conn"))), "")
-        if not url:
-            return self._settings.home.root / "airflow.db"
-        return Path(os.path.expanduser(url.removeprefix(_SQLITE_PREFIX))) if url.startswith(_SQLITE_PREFIX) else None
+        root = self._settings.home.root
+        sqlite = _SQLITE_URL.match(url)
+        if url and not sqlite:
+            return None
+        named = root / os.path.expanduser(sqlite[1] if sqlite else "airflow.db")
+        # A home that was moved, or is mounted from a container, still names its old place.
+        return named if os.path.isfile(named) else root / named.name
 
     def our_database_url(self) -> str:
         if self._settings.database_url:
@@ -77,24 +83,39 @@ class AirflowHome:
 
     def last_interval(self, dag_id: str) -> Interval | None:
         """The interval of the latest run that Airflow scheduled or backfilled."""
+        for start, end in self._runs(dag_id, "{interval}", "{is_automatic} ORDER BY {date} DESC LIMIT 1"):
+            if not (start and end):
+                # Before 2.2 Airflow stored no intervals.
+                raise UnreadableHistory
+            return Interval(_instant(start), _instant(end))
+        return None
+
+    def dates_begun(self, dag_id: str) -> set[datetime]:
+        """The logical dates for which Airflow has started a run."""
+        return {_instant(date) for (date,) in self._runs(dag_id, "{date}", "state != 'queued'")}
+
+    def unfinished_dates(self, dag_id: str) -> list[datetime]:
+        """The logical dates of the scheduled and backfill runs that Airflow has made and not ended."""
+        rows = self._runs(dag_id, "{date}", "{is_automatic} AND state IN ('queued', 'running')")
+        return sorted(_instant(date) for (date,) in rows)
+
+    def _runs(self, dag_id: str, selected: str, condition: str) -> list[tuple[str, ...]]:
+        """Rows of the DAG's dated runs. The names in braces stand for what each version of Airflow calls them."""
         with self._runs_table() as (database, columns):
             if database is None or not columns:
                 logs = self._settings.home.root / "logs"
                 has_own_logs = self._settings.home.logs != logs
                 if has_own_logs and any(os.path.isdir(logs / name) for name in (f"dag_id={dag_id}", dag_id)):
                     raise UnreadableHistory
-                return None
-            date = "logical_date" if "logical_date" in columns else "execution_date"
-            bounds = "data_interval_start, data_interval_end" if "data_interval_end" in columns else "NULL, NULL"
-            row = database.execute(
-                f"SELECT {bounds} FROM dag_run WHERE dag_id = ? AND {date} IS NOT NULL"
-                f" AND (run_id LIKE 'scheduled%' OR run_id LIKE 'backfill%') ORDER BY {date} DESC LIMIT 1",
-                [dag_id],
-            ).fetchone()
-        if row and not all(row):
-            # Before 2.2 Airflow stored no intervals.
-            raise UnreadableHistory
-        return Interval(_instant(row[0]), _instant(row[1])) if row else None
+                return []
+            query = f"SELECT {selected} FROM dag_run WHERE dag_id = ? AND {{date}} IS NOT NULL AND {condition}".format(
+                date="logical_date" if "logical_date" in columns else "execution_date",
+                interval="data_interval_start, data_interval_end" if "data_interval_end" in columns else "NULL, NULL",
+                is_automatic="run_type IN ('scheduled', 'backfill')"
+                if "run_type" in columns
+                else "(run_id GLOB 'scheduled__*' OR run_id GLOB 'backfill_*')",
+            )
+            return database.execute(query, [dag_id]).fetchall()
 
     @contextmanager
     def _runs_table(self) -> Iterator[tuple[sqlite3.Connection | None, set[str]]]:

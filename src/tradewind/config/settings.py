@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Mapping
 from configparser import ConfigParser
 from functools import cache
@@ -25,8 +26,8 @@ class Settings:
         self.given: dict[str, str | None] = {}
         read = self._read
 
-        self.dags_folder = read("core.dags_folder", _path, self.home.root / "dags")
-        self.plugins_folder = read("core.plugins_folder", _path, self.home.root / "plugins")
+        self.dags_folder = read("core.dags_folder", self._path, self.home.root / "dags")
+        self.plugins_folder = read("core.plugins_folder", self._path, self.home.root / "plugins")
         self.database_url: str | None = read("database.url", str, None)
 
         self.airflow_version: Dialect | None = read("core.airflow_version", _airflow_version, None)
@@ -64,29 +65,41 @@ class Settings:
         self.logging_level = read("logging.logging_level", _level, "INFO")
 
     def _read(self, names: str, parse: Callable[[str], T], default: T) -> T:
-        """The value under the first of `names` that is set; the later names are Airflow's older ones."""
+        """`names` are those of one setting: its own, then Airflow's older ones."""
+        candidates = []
         for name in names.split():
-            section, key = name.split(".")
-            found = self.sources.find(section, key)
+            found = self.sources.find(*name.split("."))
             self.given[name] = found.text if found else None
             if found and found.text:
-                try:
-                    return parse(found.text)
-                except ScheduleError as error:
-                    raise ConfigError(f"[{section}] {key} in {found.origin}: {error}") from None
-                except ValueError as error:
-                    raise ConfigError(f"[{section}] {key} is {found.text!r} in {found.origin}. {error}") from None
-        return default
+                candidates.append((name, found))
+        if not candidates:
+            return default
+        name, found = min(candidates, key=lambda candidate: candidate[1].rank)
+        section, key = name.split(".")
+        if found.is_from_file and "\n" in found.text and parse is not _names:
+            raise ConfigError(f"[{section}] {key} in {found.origin} runs on into the next line. Unindent that line.")
+        try:
+            return parse(_bare(found.text) if found.is_from_file else found.text)
+        except ScheduleError as error:
+            raise ConfigError(f"[{section}] {key} in {found.origin}: {error}") from None
+        except ValueError as error:
+            raise ConfigError(f"[{section}] {key} is {found.text!r} in {found.origin}. {error}") from None
+
+    def _path(self, text: str) -> Path:
+        """A relative one starts at the home, so that commands agree on it wherever they are typed."""
+        return Path(os.path.abspath(self.home.root / os.path.expanduser(text)))
 
     def misspelt_keys(self) -> list[str]:
-        """A warning for each key in tradewind.cfg that is nearly one of ours. Others may be a DAG's own."""
-        written = (f"{section}.{key}" for section, keys in self.sources.own_file.items() for key in keys)
-        ours = {name.partition(".")[0] for name in self.given}
-        return [
-            f"{self.home.settings_file} sets {name}, which has no effect.{did_you_mean(name, self.given)}"
-            for name in written
-            if name not in self.given and name.partition(".")[0] in ours
-        ]
+        """A warning for each key that looks meant for Tradewind and is not one of ours. Others may be a DAG's own."""
+        sections = {name.partition(".")[0] for name in self.given}
+        by_key = {name.partition(".")[2]: name for name in reversed(self.given)}
+        warnings = []
+        for name, origin in self.sources.own_names():
+            section, _, key = name.partition(".")
+            if name not in self.given and (section in sections or (key in by_key and did_you_mean(section, sections))):
+                hint = f" Did you mean {by_key[key]!r}?" if key in by_key else did_you_mean(name, self.given)
+                warnings.append(f"{origin} sets {name}, which has no effect.{hint}")
+        return warnings
 
 
 @cache
@@ -95,8 +108,11 @@ def current_settings() -> Settings:
     return Settings(os.environ)
 
 
-def _path(text: str) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(text)))
+def _bare(text: str) -> str:
+    """A value without the comment after it, or the quotes around it."""
+    if quoted := re.fullmatch(r"""(["'])(.*?)\1(\s+[#;].*)?""", text):
+        return quoted[2]
+    return re.sub(r"\s[#;].*", "", text).strip()
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -158,7 +174,7 @@ def _airflow_version(text: str) -> Dialect:
 
 def _zone_name(text: str) -> str:
     if text.lower() == "system":
-        import pendulum
+        from pendulum.tz.local_timezone import get_local_timezone
 
-        text = pendulum.local_timezone().name
+        text = get_local_timezone().name
     return str(zone_named(text))

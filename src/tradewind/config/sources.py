@@ -10,31 +10,44 @@ from typing import NamedTuple
 from tradewind.config.home import Home
 from tradewind.model.errors import ConfigError
 
+_PREFIXES = ("TRADEWIND", "AIRFLOW")
+
 
 class Found(NamedTuple):
     text: str
     # The variable or file that holds it, for messages.
     origin: str
+    # The place of its source in the order of precedence.
+    rank: int
+    is_from_file: bool
 
 
 class Sources:
     def __init__(self, home: Home, environ: Mapping[str, str]) -> None:
         self._environ = environ
         self.own_file = read_ini(home.settings_file)
-        self.airflow_file = read_ini(home.root / "airflow.cfg")
-        self._files = [(home.settings_file, self.own_file), (home.root / "airflow.cfg", self.airflow_file)]
+        airflow_path = Path(os.path.expanduser(environ.get("AIRFLOW_CONFIG") or home.root / "airflow.cfg"))
+        self.airflow_file = read_ini(airflow_path)
+        self._files = [(home.settings_file, self.own_file), (airflow_path, self.airflow_file)]
 
     def find(self, section: str, key: str) -> Found | None:
         """The first of TRADEWIND__SECTION__KEY, AIRFLOW__SECTION__KEY, tradewind.cfg and airflow.cfg."""
-        for prefix in ("TRADEWIND", "AIRFLOW"):
+        for rank, prefix in enumerate(_PREFIXES):
             variable = f"{prefix}__{section.replace('.', '_')}__{key}".upper()
             if variable in self._environ:
-                return Found(self._environ[variable].strip(), variable)
-        for path, sections in self._files:
+                return Found(self._environ[variable].strip(), variable, rank, False)
+        for rank, (path, sections) in enumerate(self._files, len(_PREFIXES)):
             text = sections.get(section.lower(), {}).get(key.lower())
             if text is not None:
-                return Found(os.path.expandvars(text), str(path))
+                return Found(os.path.expandvars(text), str(path), rank, True)
         return None
+
+    def own_names(self) -> list[tuple[str, str]]:
+        """Each "section.key" that is set for Tradewind alone, and where."""
+        path = str(self._files[0][0])
+        in_file = [(f"{section}.{key}", path) for section, keys in self.own_file.items() for key in keys]
+        variables = (name.split("__", 2) for name in self._environ if name.startswith("TRADEWIND__"))
+        return in_file + [(".".join(parts[1:]).lower(), "__".join(parts)) for parts in variables]
 
 
 def read_ini(path: Path) -> dict[str, dict[str, str]]:
@@ -60,12 +73,15 @@ def read_ini(path: Path) -> dict[str, dict[str, str]]:
 
 def save_setting(home: Home, section: str, key: str, value: str) -> None:
     """Add a key to tradewind.cfg, keeping the user's comments, which configparser would drop."""
-    path = home.settings_file
+    path = home.settings_file.resolve()
     text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
     text = re.sub(rf"(?im)^[ \t]*{re.escape(key)}[ \t]*[=:].*\n?", "", text)
     header = re.search(rf"(?im)^[ \t]*\[[ \t]*{re.escape(section)}[ \t]*\].*", text)
     if header:
-        text = f"{text[: header.end()]}\n{key} = {value}{text[header.end() :]}"
+        above, below = text[: header.end()], text[header.end() :]
+        # A key that is indented deeper than ours would be read as more of our value.
+        next_key = re.search(r"(?m)^([ \t]*)[^\s#;]", below)
+        text = f"{above}\n{next_key[1] if next_key else ''}{key} = {value}{below}"
     else:
         text = f"{text}\n[{section}]\n{key} = {value}".lstrip("\n")
     draft = path.with_name(f".{path.name}.{os.getpid()}")

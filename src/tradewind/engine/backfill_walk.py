@@ -14,7 +14,8 @@ from tradewind.model.states import FAILED_TASK_STATES, FINISHED_RUN_STATES, FINI
 from tradewind.model.timing import Interval, PlannedRun
 from tradewind.schedules.timing import Timing
 
-_WHOLE_RUNS = (Reprocess.NO_RUNS, Reprocess.FAILED_RUNS, Reprocess.FINISHED_RUNS)
+# `backfill create` takes a run whole or passes over it.
+WHOLE_RUNS = (Reprocess.NO_RUNS, Reprocess.FAILED_RUNS, Reprocess.FINISHED_RUNS)
 
 
 class Reuse(Enum):
@@ -58,7 +59,7 @@ def tasks_to_clear(order: BackfillOrder, run: Run, instances: list[TaskInstance]
 def judge_reuse(order: BackfillOrder, run: Run, graph: Graph, instances: list[TaskInstance]) -> Reuse:
     if tasks_to_clear(order, run, instances):
         return Reuse.HAS_WORK
-    if order.reprocess in _WHOLE_RUNS:
+    if order.reprocess in WHOLE_RUNS:
         return Reuse.ALREADY_DONE
     wanted = {task.task_id for task in graph.tasks_of(run)}
     if order.task_ids is not None:
@@ -111,7 +112,7 @@ class BackfillWalk:
         run.backfill_id = self.backfill.id
         if self.order.conf is not None:
             run.conf = self.order.conf
-        if self.order.reprocess in _WHOLE_RUNS:
+        if self.order.reprocess in WHOLE_RUNS:
             run.run_type = RunType.BACKFILL
         run_rows.clear(turn, run, self.graph, tasks_to_clear(self.order, run, instances))
         turn.changes.save_run(run)

@@ -62,7 +62,12 @@ class Ticks:
     def pass_over_due(self, turn: Turn) -> None:
         """Move the cursor to the latest tick that is due, making no run."""
         record = self._record
-        latest_only = Timing(replace(self._spec.timing, catchup=False), self._known_dialect or GUESS)
+        latest_only = self.timing
+        if latest_only.catchup:
+            # With a start date that leaves it no run of its own, a duration keeps its ticks. Otherwise it would
+            # move to those that Airflow counts from 1970 where catch-up is off.
+            spec = replace(self._spec.timing, catchup=False, start_date=turn.now)
+            latest_only = Timing(spec, self._known_dialect or GUESS)
         planned = self.timing.next_run(record.cursor, turn.now)
         if planned and planned.run_after <= turn.now and (due := latest_only.run_due(planned, record.cursor, turn.now)):
             record.cursor = due.interval

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tradewind.config.airflow_home import UnreadableHistory
+from tradewind.engine.backfill_walk import WHOLE_RUNS as WHOLE_RUNS
 from tradewind.engine.backfill_walk import Reuse, judge_reuse, planned_runs, tasks_to_clear
 from tradewind.model.backfills import BackfillOrder
 from tradewind.model.calls import FindRuns
@@ -30,8 +32,16 @@ class Plan(NamedTuple):
 class DatePreview(NamedTuple):
     planned: PlannedRun
     existing: Run | None
-    effect: str
+    reuse: Reuse | None
     to_clear: list[TaskInstance]
+
+    @property
+    def effect(self) -> str:
+        return _EFFECTS[self.reuse] if self.reuse else "create"
+
+    @property
+    def is_kept(self) -> bool:
+        return self.reuse in (Reuse.ALREADY_DONE, Reuse.ALREADY_FAILED)
 
 
 def tasks_matching(dag: KnownDag, regex: str, *, with_upstream: bool) -> tuple[str, ...]:
@@ -48,21 +58,24 @@ def plan(installation: Installation, dag: KnownDag, order: BackfillOrder) -> Pla
     say_if_guessed(installation, dag)
     now = datetime.now(UTC)
     order = replace(order, fileloc=dag.record.fileloc if dag.is_outside else None)
+    if not order.is_test and order.start > now:
+        raise ScheduleError(f"The range starts at {order.start.isoformat()}, in the future. Give past dates.")
     if order.start > order.end:
         raise ScheduleError(
             f"The range starts at {order.start.isoformat()}, after its end at {order.end.isoformat()}. Swap the dates."
         )
-    dates = list(islice(planned_runs(replace(order, backwards=False), dag.timing, now), MAX_RUNS + 1))
+    dates = []
+    for planned in islice(planned_runs(replace(order, backwards=False), dag.timing, now), MAX_RUNS + 1):
+        if not order.is_test and planned.logical_date > now:
+            raise ScheduleError(
+                f"The run dated {planned.logical_date.isoformat()} is in the future, and the scheduler would not make "
+                "it again when it is due. End the range earlier."
+            )
+        dates.append(planned)
     if len(dates) > MAX_RUNS:
         raise ScheduleError(f"That is more than {MAX_RUNS:,} runs of {dag.dag_id}. Backfill a shorter range at a time.")
     if not dates:
         raise ScheduleError(_why_no_dates(dag, order, now))
-    if not order.is_test and dates[-1].logical_date > now:
-        ahead = next(planned for planned in dates if planned.logical_date > now)
-        raise ScheduleError(
-            f"The run dated {ahead.logical_date.isoformat()} is in the future, and the scheduler would not make it "
-            "again when it is due. End the range earlier."
-        )
     _check_tasks(installation, dag, order)
     return Plan(dag, order, dates[::-1] if order.backwards else dates, now)
 
@@ -99,16 +112,25 @@ def _check_tasks(installation: Installation, dag: KnownDag, order: BackfillOrder
 
 def preview(installation: Installation, plan: Plan) -> list[DatePreview]:
     previews, graph = [], plan.dag.graph()
+    existing = runs_by_date(installation, plan)
     with installation.store.read() as transaction:
-        existing = runs_by_date(installation, plan)
         for planned in plan.dates:
             if run := existing.get(planned.logical_date):
                 instances = transaction.runs.instances(run.dag_id, run.run_id)
-                effect = _EFFECTS[judge_reuse(plan.order, run, graph, instances)]
-                previews.append(DatePreview(planned, run, effect, tasks_to_clear(plan.order, run, instances)))
+                reuse = judge_reuse(plan.order, run, graph, instances)
+                previews.append(DatePreview(planned, run, reuse, tasks_to_clear(plan.order, run, instances)))
             else:
-                previews.append(DatePreview(planned, None, "create", []))
+                previews.append(DatePreview(planned, None, None, []))
     return previews
+
+
+def dates_that_airflow_ran(installation: Installation, plan: Plan) -> list[datetime] | None:
+    """The plan's dates that have no run of ours, and one in Airflow's history. None if that cannot be read."""
+    new = {planned.logical_date for planned in plan.dates} - runs_by_date(installation, plan).keys()
+    try:
+        return sorted(new & installation.airflow.dates_begun(plan.dag.dag_id)) if new else []
+    except UnreadableHistory:
+        return None
 
 
 def runs_by_date(installation: Installation, plan: Plan) -> dict[datetime, Run]:

@@ -11,7 +11,7 @@ from tradewind.engine.dialects import GUESS
 from tradewind.model.backfills import OPEN_BACKFILL_STATES, Backfill, BackfillState
 from tradewind.model.errors import NotFoundError, TradewindError
 from tradewind.model.runs import Run, TaskInstance
-from tradewind.model.states import FAILED_TASK_STATES, RunState, TaskState
+from tradewind.model.states import FAILED_TASK_STATES, FINISHED_RUN_STATES, RunState, TaskState
 from tradewind.model.waits import Reason
 from tradewind.scheduler.loop import schedule
 from tradewind.services.backfill_plans import Plan, runs_by_date
@@ -39,16 +39,22 @@ def unfinished_twin(installation: Installation, plan: Plan) -> Backfill | None:
     return next(same, None)
 
 
+def refuse_second(open_backfills: list[Backfill], dag_id: str) -> None:
+    for rival in open_backfills:
+        if rival.dag_id == dag_id and rival.state is BackfillState.ACTIVE:
+            raise TradewindError(
+                f"{dag_id} already has a backfill in progress. Wait for it, or run "
+                f"`tradewind backfill cancel {rival.id}`."
+            )
+
+
 def begin(installation: Installation, plan: Plan, *, alone: bool = False) -> Backfill:
     """Store the backfill, or resume its twin. With `alone`, another active backfill of the DAG is an error."""
     dag = plan.dag
     with installation.changing(dag.dag_id) as transaction:
         others = [each for each in transaction.backfills.open() if each.dag_id == dag.dag_id]
-        if alone and (rival := next((each for each in others if each.state is BackfillState.ACTIVE), None)):
-            raise TradewindError(
-                f"{dag.dag_id} already has a backfill in progress. Wait for it, or run "
-                f"`tradewind backfill cancel {rival.id}`."
-            )
+        if alone:
+            refuse_second(others, dag.dag_id)
         version = transaction.dags.add_version(dag.spec)
         if twin := next((each for each in others if each.order == plan.order), None):
             twin.state = BackfillState.ACTIVE
@@ -79,10 +85,12 @@ def follow(installation: Installation, backfill: Backfill, on_progress: Callable
     if not asyncio.run(_follow(installation, backfill.id, on_progress)):
         if backfill.order.is_test:
             _cancel(installation, backfill, "The test was interrupted.")
-            asyncio.run(_lead_until_stopped(installation, backfill))
         else:
             _pause(installation, backfill)
-    return _find(installation, backfill.id)
+    ended = _find(installation, backfill.id)
+    if ended.state is not BackfillState.PAUSED:
+        _see_tasks_stopped(installation, backfill)
+    return ended
 
 
 async def _follow(installation: Installation, backfill_id: int, on_progress: Callable[[Backfill], None]) -> bool:
@@ -104,13 +112,17 @@ async def _follow(installation: Installation, backfill_id: int, on_progress: Cal
     return await _lead_until(installation, has_ended)
 
 
-async def _lead_until_stopped(installation: Installation, backfill: Backfill) -> None:
+def _see_tasks_stopped(installation: Installation, backfill: Backfill) -> None:
+    """A run that is cancelled or times out ends before its tasks do, and only a leader stops them."""
+
     def all_stopped() -> bool:
         with installation.store.read() as transaction:
-            run = transaction.runs.dated(backfill.dag_id, backfill.order.start)
-            return run is None or (run.dag_id, run.run_id) not in transaction.runs.with_live_attempts()
+            live = transaction.runs.with_live_attempts()
+            runs = [transaction.runs.with_id(dag_id, run_id) for dag_id, run_id in live if dag_id == backfill.dag_id]
+        return not any(run and run.state in FINISHED_RUN_STATES for run in runs)
 
-    await _lead_until(installation, all_stopped)
+    if not all_stopped():
+        asyncio.run(_lead_until(installation, all_stopped))
 
 
 async def _lead_until(installation: Installation, is_over: Callable[[], bool]) -> bool:
@@ -172,6 +184,7 @@ def cancel(installation: Installation, backfill_id: int) -> None:
     if backfill.state not in OPEN_BACKFILL_STATES:
         raise TradewindError(f"The backfill {backfill_id} has already ended: {backfill.state}.")
     _cancel(installation, backfill, "Its backfill was cancelled.")
+    _see_tasks_stopped(installation, backfill)
 
 
 def _cancel(installation: Installation, backfill: Backfill, reason: str) -> None:

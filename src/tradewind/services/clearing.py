@@ -75,6 +75,4 @@ def clear(installation: Installation, dag: KnownDag, selection: Selection, shown
                     run_rows.clear(turn, run, graph, instances)
                     count += len(instances)
             journal.flush()
-    if count and dag.record.paused:
-        installation.notify(f"{dag.dag_id} is paused, so they wait. Run `tradewind dags unpause {dag.dag_id}`.")
     return count

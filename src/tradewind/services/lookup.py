@@ -12,7 +12,7 @@ from tradewind.model.calls import FindRuns
 from tradewind.model.dag_spec import DagSpec, TaskSpec, version_of
 from tradewind.model.dags import DagRecord
 from tradewind.model.errors import NotFoundError, UsageError, did_you_mean
-from tradewind.model.runs import Run
+from tradewind.model.runs import NOT_MAPPED, Run
 from tradewind.model.states import Dialect
 from tradewind.scheduler.dag_folder import DagFolder
 from tradewind.scheduler.discovery import python_files
@@ -47,6 +47,10 @@ class KnownDag(NamedTuple):
             hint = did_you_mean(task_id, tasks) or f" See `tradewind tasks list {self.dag_id}`."
             raise NotFoundError(f"{self.dag_id} has no task {task_id!r}.{hint}")
         return tasks[task_id]
+
+    def check_map_index(self, task_id: str, map_index: int) -> None:
+        if self.task(task_id).expansion is None and map_index != NOT_MAPPED:
+            raise UsageError(f"{task_id} is not a mapped task. Leave out --map-index.")
 
 
 class Listing(NamedTuple):

@@ -83,7 +83,7 @@ def set_paused(installation: Installation, dag: KnownDag, paused: bool, *, from_
     require_inside(dag, installation)
     with installation.deciding(dag.dag_id) as (_, turn, _, state):
         record = state.record
-        if record.paused == paused:
+        if record.paused == paused and not from_next:
             return
         cursor = _cursor(installation, record)
         if not paused and cursor and cursor != record.cursor:
@@ -92,6 +92,11 @@ def set_paused(installation: Installation, dag: KnownDag, paused: bool, *, from_
                 f"Airflow has run {dag.dag_id} up to {cursor.end.isoformat()}, and Tradewind goes on from there. "
                 "Pause it in Airflow, or both will run it."
             )
+            if left := installation.airflow.unfinished_dates(dag.dag_id):
+                installation.notify(
+                    f"Airflow has not finished {len(left):,} of those runs, dated from {left[0].isoformat()} to "
+                    f"{left[-1].isoformat()}. Let it finish them, or run them here with `dags backfill`."
+                )
         state.set_paused(turn, paused)
         if from_next:
             state.ticks.pass_over_due(turn)
