@@ -53,25 +53,27 @@ class DagFolder:
         self.airflow = AirflowHome(settings)
         self.files: dict[str, DagFile] = {}
         self._store = store
+        # Stand for the names of the folder's files: now, and when each file was last parsed.
+        self._listing = 0
+        self._listing_at_parse: dict[str, int] = {}
         self._places = asyncio.Semaphore(settings.parsing_processes)
 
-    def survey(
-        self, doubt_after: timedelta, only: Collection[str] | None = None, *, retry_broken: bool = False
-    ) -> Survey:
+    def survey(self, doubt_after: timedelta, only: Collection[str] | None = None) -> Survey:
         """Compare the folder, or some of its files, with what is stored."""
         with self._store.read() as transaction:
             self.files = {file.path: file for file in transaction.dags.files()}
             dialect = ambient_dialect(self.airflow.dialect, transaction.dags.dialects_shown_by_files())
         digest, now = cache(digest_of_file), datetime.now(UTC)
         survey, present = Survey([], [], []), set()
-        for path in python_files(self.settings.dags_folder, self.settings, dialect):
+        paths = tuple(python_files(self.settings.dags_folder, self.settings, dialect))
+        self._listing = hash(paths)
+        for path in paths:
             known = self.files.get(path)
             if only is not None and path not in only:
                 present.add(path)
             elif known and all(digest(source) == was for source, was in known.sources.items()):
                 present.add(path)
-                is_broken = known.error is not None and not known.timed_out
-                if (retry_broken and is_broken) or self._is_doubtful(known, now - known.parsed_at, doubt_after):
+                if self._is_doubtful(known, now - known.parsed_at, doubt_after):
                     survey.doubtful.append(path)
             elif self.may_hold_dags(path):
                 present.add(path)
@@ -85,6 +87,9 @@ class DagFolder:
         # A file that hangs would make every command wait for its timeout again.
         if known.timed_out:
             return bool(doubt_after) and age >= doubt_after
+        # A new file may be the module that a broken one could not import.
+        if known.error is not None and self._listing_at_parse.get(known.path) != self._listing:
+            return True
         return (known.reads_outside_data or known.error is not None) and age >= doubt_after
 
     def may_hold_dags(self, path: str) -> bool:
@@ -96,6 +101,7 @@ class DagFolder:
 
     async def parse(self, path: str, parents: Parents) -> ParsedFile:
         fallback = self.airflow.dialect or GUESS
+        self._listing_at_parse[path] = self._listing
         async with self._places:
             parsing = asyncio.create_task(parse_file(path, fallback, parents, self._store, self.settings))
             try:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import os
 import threading
 from collections.abc import Callable
 from datetime import timedelta
@@ -21,6 +22,13 @@ _RECORD_BATCH = 20
 log = logging.getLogger(__name__)
 
 
+def _may_matter(_: watchfiles.Change, path: str) -> bool:
+    # The files that arrive in or with a new folder are not announced themselves.
+    return path.endswith((".py", ".airflowignore")) or (
+        os.path.isdir(path) and not os.path.basename(path).startswith(".") and "/.git/" not in path
+    )
+
+
 class FolderWatch:
     def __init__(self, folder: DagFolder, parents: Parents, on_change: Callable[[], None]) -> None:
         self.folder = folder
@@ -31,7 +39,6 @@ class FolderWatch:
         self._on_change = on_change
         self._parsing: set[str] = set()
         self._unrecorded: list[ParsedFile] = []
-        self._saw_an_edit = False
 
     async def run(self) -> None:
         stop = threading.Event()
@@ -50,28 +57,21 @@ class FolderWatch:
 
     def _notify(self, loop: asyncio.AbstractEventLoop, stop: threading.Event) -> None:
         settings = self.folder.settings
-        is_source = watchfiles.PythonFilter(extra_extensions=[".airflowignore"])
         while not stop.is_set():
             folders = [folder for folder in (settings.dags_folder, settings.plugins_folder) if folder.exists()]
             with contextlib.suppress(OSError, RuntimeError):
                 for _ in (
-                    watchfiles.watch(*folders, watch_filter=is_source, step=20, stop_event=stop) if folders else ()
+                    watchfiles.watch(*folders, watch_filter=_may_matter, step=20, stop_event=stop) if folders else ()
                 ):
-                    loop.call_soon_threadsafe(self._on_edit)
+                    loop.call_soon_threadsafe(self.stirred.set)
             stop.wait(1)
-
-    def _on_edit(self) -> None:
-        self._saw_an_edit = True
-        self.stirred.set()
 
     async def _survey(self, parses: asyncio.TaskGroup) -> None:
         folder = self.folder
-        # Any edit may mend a broken file, as by adding the module that it could not import.
-        retry_broken, self._saw_an_edit = self._saw_an_edit, False
         try:
             # In a thread: reading thousands of files must not make tasks late.
             doubt_after = timedelta(seconds=folder.settings.min_file_process_interval or 0.001)
-            survey = await asyncio.to_thread(folder.survey, doubt_after, retry_broken=retry_broken)
+            survey = await asyncio.to_thread(folder.survey, doubt_after)
             if survey.gone:
                 folder.record([], survey.gone)
                 self._on_change()
