@@ -42,7 +42,7 @@ def test_a_missing_name_raises_what_fallbacks_expect():
         from airflow.models import BaseOperater  # noqa: F401
     with pytest.raises(ModuleNotFoundError, match=r"Tradewind has no module airflow\.www"):
         import airflow.www
-    assert not hasattr(airflow.models, "SlaMiss")
+    assert not hasattr(airflow.models, "DagPickle")
     assert importlib.util.find_spec("airflow.www") is None
 
 

@@ -57,6 +57,13 @@ def refuse_unknown(holder: str, given: Iterable[str], known: Iterable[str]) -> N
     raise InvalidArgument(f"{holder} takes no argument {listed}.{did_you_mean(names[0], known) or ' Remove it.'}")
 
 
+def as_list(value: Any) -> list[Any]:
+    """Of an argument that takes None, one thing or a list of them."""
+    if isinstance(value, list | tuple):
+        return list(value)
+    return [value] if value else []
+
+
 def as_duration(value: timedelta | float, name: str) -> timedelta:
     if isinstance(value, timedelta):
         return value

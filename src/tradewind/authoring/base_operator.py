@@ -9,10 +9,11 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Never, NoReturn, Self
 
-from tradewind.authoring.arguments import Unsupported, as_duration, refuse_unknown, utc_date, validate_key
-from tradewind.authoring.collection import enclosing_group, note_airflow_2_argument, open_dags
+from tradewind.authoring.arguments import as_duration, as_list, refuse_unknown, utc_date, validate_key
+from tradewind.authoring.asset_events import finished
+from tradewind.authoring.collection import enclosing_group, note_airflow_2_argument, open_dags, open_scopes
 from tradewind.authoring.configuration import conf
 from tradewind.authoring.context import Context
 from tradewind.authoring.default_args import takes_defaults, with_defaults
@@ -25,9 +26,10 @@ from tradewind.authoring.exceptions import (
     TaskDeferred,
 )
 from tradewind.authoring.params import ParamsDict
+from tradewind.authoring.setup_teardown import Scope, close_scope, open_scope
 from tradewind.authoring.signatures import parameters_of
 from tradewind.authoring.templater import Templater
-from tradewind.authoring.xcom_arg import XComArg, producers_in
+from tradewind.authoring.xcom_arg import Output, producers_in
 from tradewind.config.settings import current_settings
 from tradewind.model.dag_spec import DEFAULT_POOL
 from tradewind.model.errors import did_you_mean
@@ -36,28 +38,17 @@ from tradewind.model.states import TriggerRule
 
 if TYPE_CHECKING:
     from tradewind.authoring.dag import DAG
+    from tradewind.authoring.expansions import Expansion
+    from tradewind.authoring.mapped_operator import OperatorPartial
+    from tradewind.authoring.options import Callbacks
     from tradewind.authoring.task_group import TaskGroup
     from tradewind.authoring.triggers import BaseTrigger, StartTriggerArgs
 
-UNSUPPORTED_TASK_ARGUMENTS = (
-    "on_execute_callback",
-    "on_failure_callback",
-    "on_success_callback",
-    "on_retry_callback",
-    "on_skipped_callback",
-    "sla",
-    "inlets",
-    "outlets",
-    "retry_policy",
-    "run_as_user",
-    "executor",
-    "map_index_template",
-    "wait_for_past_depends_before_skipping",
-)
+UNSUPPORTED_TASK_ARGUMENTS = ("retry_policy", "run_as_user", "executor")
 _TRIGGER_RULES: dict[str, TriggerRule] = {rule.value: rule for rule in TriggerRule}
 _OLD_TRIGGER_RULES = {"dummy": TriggerRule.DUMMY, "none_failed_or_skipped": TriggerRule.NONE_FAILED_OR_SKIPPED}
 # Airflow 1.10 needed these to pass the context and to push the result, which now always happens.
-_OLD_SWITCHES = frozenset({"provide_context", "xcom_push"})
+OLD_SWITCHES = frozenset({"provide_context", "xcom_push"})
 # For an argument whose default is a setting, and for which None has a meaning of its own.
 _FROM_SETTINGS: Any = object()
 # What `resume_execution` is given in place of a method, and as the error, when a deferral ends badly.
@@ -97,15 +88,16 @@ class BaseOperator(Templater, DependencyMixin):
     wait_for_past_depends_before_skipping = False
     is_setup = False
     is_teardown = False
+    on_failure_fail_dagrun = False
+    is_mapped = False
+    # Another task, or a group, has one map index for each item of this one's result.
+    is_mapped_over = False
+    _expansion: Expansion | None = None
     start_from_trigger = False
     start_trigger_args: StartTriggerArgs | None = None
     _pre_execute_hook: Callable[[Context], object] | None = None
     _post_execute_hook: Callable[[Context, Any], object] | None = None
     _params: Mapping[str, Any] | None = None
-
-    partial = Unsupported("dynamic task mapping")
-    as_setup = Unsupported("setup and teardown tasks")
-    as_teardown = Unsupported("setup and teardown tasks")
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -159,11 +151,11 @@ class BaseOperator(Templater, DependencyMixin):
         doc_json: str | None = None,
         doc_yaml: str | None = None,
         doc_rst: str | None = None,
-        on_execute_callback: Any = None,
-        on_failure_callback: Any = None,
-        on_success_callback: Any = None,
-        on_retry_callback: Any = None,
-        on_skipped_callback: Any = None,
+        on_execute_callback: Callbacks = None,
+        on_failure_callback: Callbacks = None,
+        on_success_callback: Callbacks = None,
+        on_retry_callback: Callbacks = None,
+        on_skipped_callback: Callbacks = None,
         sla: timedelta | None = None,
         inlets: Any = None,
         outlets: Any = None,
@@ -172,12 +164,13 @@ class BaseOperator(Templater, DependencyMixin):
         executor: str | None = None,
         map_index_template: str | None = None,
         wait_for_past_depends_before_skipping: bool = False,
-        **kwargs: Any,
+        _unmapped_from: BaseOperator | None = None,
+        **kwargs: Never,
     ) -> None:
         settings = current_settings()
         dag = dag or (open_dags[-1] if open_dags else None)
         group = task_group or enclosing_group(dag)
-        self.task_id: str = group.child_id(task_id) if group else task_id
+        self.task_id: str = group.child_id(task_id) if group and not _unmapped_from else task_id
         validate_key(self.task_id, what="task id")
         self._dag = None
         self.task_group: TaskGroup | None = None
@@ -233,8 +226,8 @@ class BaseOperator(Templater, DependencyMixin):
         self.task_display_name = task_display_name or self.task_id
         self.doc_md = doc_md
         self.executor_config = executor_config or {}
-        self.inlets = inlets or []
-        self.outlets = outlets or []
+        self.inlets = as_list(inlets) if inlets else []
+        self.outlets = as_list(outlets) if outlets else []
 
         if render_template_as_native_obj is not None:
             self.render_template_as_native_obj = render_template_as_native_obj
@@ -273,13 +266,70 @@ class BaseOperator(Templater, DependencyMixin):
             self.map_index_template = map_index_template
             self.wait_for_past_depends_before_skipping = wait_for_past_depends_before_skipping
 
+        if _unmapped_from is not None:
+            self._stand_in_for(_unmapped_from)
+            return
         if group is not None:
             group.add(self)
         if dag is not None:
             dag.add_task(self)
+        if open_scopes:
+            open_scopes[-1].add_task(self)
+
+    def _stand_in_for(self, mapped: BaseOperator) -> None:
+        """Be one index of a mapped task: in its place in the DAG, but not a task of the DAG."""
+        self.task_id, self.task_display_name = mapped.task_id, mapped.task_display_name
+        self._dag, self.task_group, self._expansion = mapped._dag, mapped.task_group, mapped._expansion
+        self.upstream_task_ids, self.downstream_task_ids = mapped.upstream_task_ids, mapped.downstream_task_ids
+        self.start_date, self.end_date = mapped.start_date, mapped.end_date
+
+    @classmethod
+    def partial(cls, *, task_id: str, **kwargs: Any) -> OperatorPartial:
+        """The arguments that every map index shares. `.expand()` on the result makes the task."""
+        from tradewind.authoring.mapped_operator import OperatorPartial
+
+        dag = kwargs.get("dag") or (open_dags[-1] if open_dags else None)
+        group = kwargs.get("task_group") or enclosing_group(dag)
+        return OperatorPartial(cls, kwargs | {"task_id": task_id, "dag": dag, "task_group": group})
+
+    @property
+    def expansion(self) -> Expansion | None:
+        """What it is mapped over, by itself or by a group that it is in."""
+        return self._expansion or (self.task_group.expansion if self.task_group else None)
+
+    def as_setup(self) -> Self:
+        self.is_setup = True
+        return self
+
+    def as_teardown(
+        self,
+        *,
+        setups: DependencyMixin | Iterable[DependencyMixin] | None = None,
+        on_failure_fail_dagrun: bool | None = None,
+    ) -> Self:
+        """It then runs once the tasks before it have ended, however they did, provided that a setup succeeded."""
+        self.is_teardown, self.trigger_rule = True, TriggerRule.ALL_DONE_SETUP_SUCCESS
+        if on_failure_fail_dagrun is not None:
+            self.on_failure_fail_dagrun = on_failure_fail_dagrun
+        for each in [setups] if isinstance(setups, DependencyMixin) else setups or ():
+            for setup in each.roots:
+                add_edge(setup.as_setup(), self)
+        return self
+
+    def __enter__(self) -> Scope:
+        return open_scope([self])
+
+    def __exit__(self, *exception: object) -> None:
+        close_scope()
+
+    def add_inlets(self, inlets: Iterable[object]) -> None:
+        self.inlets.extend(inlets)
+
+    def add_outlets(self, outlets: Iterable[object]) -> None:
+        self.outlets.extend(outlets)
 
     def _check_other_arguments(self, others: Mapping[str, Any], dag: DAG | None) -> None:
-        unknown = others.keys() - _OLD_SWITCHES
+        unknown = others.keys() - OLD_SWITCHES
         if unknown and not conf.getboolean("operators", "allow_illegal_arguments", fallback=False):
             constructors = (vars(base)["__init__"] for base in type(self).__mro__ if "__init__" in vars(base))
             known = (name for init in constructors for name in parameters_of(init).by_keyword)
@@ -300,11 +350,11 @@ class BaseOperator(Templater, DependencyMixin):
 
     def pre_execute(self, context: Context) -> None:
         if self._pre_execute_hook is not None:
-            self._pre_execute_hook(context)
+            finished(self._pre_execute_hook(context), context)
 
     def post_execute(self, context: Context, result: Any = None) -> None:
         if self._post_execute_hook is not None:
-            self._post_execute_hook(context, result)
+            finished(self._post_execute_hook(context, result), context)
 
     def on_kill(self) -> None:
         """Override to stop what `execute` started elsewhere. Called on a timeout, or when the task is stopped."""
@@ -348,8 +398,8 @@ class BaseOperator(Templater, DependencyMixin):
         return context["ti"].xcom_pull(task_ids, dag_id, key, include_prior_dates)
 
     @property
-    def output(self) -> XComArg:
-        return XComArg(self)
+    def output(self) -> Output:
+        return Output(self)
 
     def set_xcomargs_dependencies(self) -> None:
         """Wire in the tasks whose outputs the template fields hold. A field is looked at again only if replaced."""
@@ -410,7 +460,7 @@ class BaseOperator(Templater, DependencyMixin):
 
     @property
     def task_type(self) -> str:
-        return type(self).__name__
+        return self.operator_class.__name__
 
     @property
     def operator_name(self) -> str:

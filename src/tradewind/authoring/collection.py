@@ -15,12 +15,15 @@ from tradewind.config.settings import current_settings
 from tradewind.model.states import Dialect
 
 if TYPE_CHECKING:
+    from tradewind.authoring.assets import Asset
     from tradewind.authoring.dag import DAG
+    from tradewind.authoring.setup_teardown import Scope
     from tradewind.authoring.task_group import TaskGroup
 
 # The `with` blocks that are open, outermost first.
 open_dags: list[DAG] = []
 open_groups: list[TaskGroup] = []
+open_scopes: list[Scope] = []
 
 
 class ParsingContext(NamedTuple):
@@ -38,6 +41,8 @@ class Collection:
         self.path = path
         self.dialects = dialects
         self.only = only
+        # The assets that have been defined, by name and URI.
+        self.assets: dict[tuple[str, str], Asset] = {}
         self._fallback = fallback
         self._registered: list[DAG] = []
         self._sightings: set[Sighting] = set()
@@ -48,13 +53,20 @@ class Collection:
         return self._fallback or current_settings().airflow_version or Dialect.AIRFLOW_2
 
     def dags(self, module: ModuleType) -> list[DAG]:
-        """The DAGs among the module's globals, and those that a `with` block or `@dag` made."""
+        """The DAGs among the module's globals, those that a `with` block or `@dag` made, and their sub-DAGs."""
         from tradewind.authoring.dag import DAG
 
         # Not isinstance, which would set off the lazy proxies that a file may hold.
         in_globals = [value for value in list(vars(module).values()) if issubclass(type(value), DAG)]
         by_id: dict[str, DAG] = {}
-        for dag in (*self._registered, *in_globals):
+        pending = [*self._registered, *in_globals]
+        for dag in pending:
+            if dag.dag_id not in by_id:
+                for subdag in dag.direct_subdags:
+                    subdag.parent_dag = dag
+                    pending.append(subdag)
+                if dag.dag_id not in self.dialects and dag.shows_airflow_3_by_omission:
+                    self.note(Sighting(Dialect.AIRFLOW_3, dag.fileloc))
             first = by_id.setdefault(dag.dag_id, dag)
             if first is not dag:
                 lines = sorted({first.definition_line, dag.definition_line})
@@ -103,14 +115,16 @@ def collecting(
 ) -> Iterator[Collection]:
     """Execute the DAG file at `path` inside this block. `dialects` holds those already decided, by DAG id."""
     global _current
-    outer, outer_dags, outer_groups = _current, open_dags[:], open_groups[:]
+    outer, outer_blocks = _current, (open_dags[:], open_groups[:], open_scopes[:])
     _current = Collection(path, dialects, fallback, ParsingContext(*only or ()))
     open_dags.clear()
     open_groups.clear()
+    open_scopes.clear()
     try:
         yield _current
     finally:
-        _current, open_dags[:], open_groups[:] = outer, outer_dags, outer_groups
+        _current = outer
+        open_dags[:], open_groups[:], open_scopes[:] = outer_blocks
 
 
 def get_parsing_context() -> ParsingContext:

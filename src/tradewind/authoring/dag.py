@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Never, Self
 
 import jinja2
 import pendulum
@@ -23,6 +23,7 @@ from tradewind.authoring.arguments import (
     refuse_unknown,
     validate_key,
 )
+from tradewind.authoring.assets import Asset, BaseAsset
 from tradewind.authoring.base_operator import BaseOperator
 from tradewind.authoring.collection import current_collection, note_airflow_2_argument, open_dags
 from tradewind.authoring.dependencies import DependencyMixin, LinkableT
@@ -35,6 +36,7 @@ from tradewind.authoring.signatures import parameters_of
 from tradewind.authoring.task_decorator import TaskDecorators
 from tradewind.authoring.task_group import TaskGroup, UsedIds
 from tradewind.authoring.timetables import (
+    AssetTriggeredTimetable,
     CronDataIntervalTimetable,
     DagRunInfo,
     DataInterval,
@@ -48,24 +50,18 @@ from tradewind.authoring.timetables import (
 from tradewind.authoring.timezone import Zone, as_stored, convert_to_utc, default_timezone, parse_timezone
 from tradewind.config.settings import current_settings
 from tradewind.model.errors import did_you_mean
-from tradewind.model.schedule_spec import TimingSpec
+from tradewind.model.schedule_spec import DefaultSchedule, DeltaSchedule, TimingSpec
 from tradewind.model.states import Dialect
 
-UNSUPPORTED_DAG_ARGUMENTS = (
-    "on_success_callback",
-    "on_failure_callback",
-    "sla_miss_callback",
-    "deadline",
-    "fail_stop",
-    "fail_fast",
-    "allowed_run_types",
-)
+if TYPE_CHECKING:
+    from tradewind.authoring.options import Callbacks
+
+UNSUPPORTED_DAG_ARGUMENTS = ("allowed_run_types",)
 
 
 class DAG(LoggingMixin):
     is_native = False
-    is_subdag = False
-    parent_dag = None
+    parent_dag: DAG | None = None
 
     test = Unsupported("running a DAG from Python rather than with `tradewind dags test`")
     cli = Unsupported("running a DAG from Python rather than with `tradewind dags test`")
@@ -106,14 +102,14 @@ class DAG(LoggingMixin):
         default_view: str | None = None,
         orientation: str | None = None,
         full_filepath: str | None = None,
-        on_success_callback: Any = None,
-        on_failure_callback: Any = None,
+        on_success_callback: Callbacks = None,
+        on_failure_callback: Callbacks = None,
         sla_miss_callback: Any = None,
         deadline: Any = None,
         fail_stop: bool = False,
         fail_fast: bool = False,
         allowed_run_types: Any = None,
-        **unknown: object,
+        **unknown: Never,
     ) -> None:
         validate_key(dag_id, what="DAG id")
         self.dag_id = dag_id
@@ -125,6 +121,8 @@ class DAG(LoggingMixin):
         self.auto_register = auto_register
 
         if schedule_interval is not NOTSET or timetable or concurrency or default_view or orientation or full_filepath:
+            note_airflow_2_argument(self)
+        if fail_stop:
             note_airflow_2_argument(self)
         schedules = [each for each in (schedule, schedule_interval, timetable or NOTSET) if each is not NOTSET]
         if len(schedules) > 1:
@@ -172,7 +170,7 @@ class DAG(LoggingMixin):
         self.on_failure_callback = on_failure_callback
         self.sla_miss_callback = sla_miss_callback
         self.deadline = deadline
-        self.fail_stop, self.fail_fast = fail_stop, fail_fast
+        self.fail_stop = self.fail_fast = fail_stop or fail_fast
         self.allowed_run_types = allowed_run_types
 
         self.task_dict: dict[str, BaseOperator] = {}
@@ -214,7 +212,21 @@ class DAG(LoggingMixin):
     @property
     def file_dialect(self) -> Dialect | None:
         """What the file itself shows, if anything."""
-        return Dialect.NATIVE if self.is_native else self._collection.dialect_shown(self.fileloc)
+        if self.is_native:
+            return Dialect.NATIVE
+        return Dialect.AIRFLOW_3 if self.shows_airflow_3_by_omission else self._collection.dialect_shown(self.fileloc)
+
+    @property
+    def shows_airflow_3_by_omission(self) -> bool:
+        """It has a schedule but no start date, which only Airflow 3 accepts, and nothing else tells."""
+        return (
+            self._schedule is not NOTSET
+            and bool(self._schedule)
+            and not (self._start_date or self.default_args.get("start_date") or self._catchup or self.is_native)
+            and not any(task.start_date for task in self.task_dict.values())
+            and current_settings().airflow_version is not Dialect.AIRFLOW_2
+            and self._collection.dialect_shown(self.fileloc) is None
+        )
 
     @property
     def dialect(self) -> Dialect:
@@ -245,12 +257,45 @@ class DAG(LoggingMixin):
 
     @property
     def timetable(self) -> Timetable:
-        schedule = self.schedule
+        schedule = self._asset_timetable() or self.schedule
         return schedule if isinstance(schedule, Timetable) else timetable_for(self._undated_timing(), self.dialect)
 
     @timetable.setter
     def timetable(self, timetable: Timetable) -> None:
         self._schedule = timetable
+
+    def _asset_timetable(self) -> AssetTriggeredTimetable | None:
+        schedule = self._schedule
+        if isinstance(schedule, BaseAsset | list | tuple | set | frozenset):
+            return AssetTriggeredTimetable(schedule)
+        return schedule if isinstance(schedule, AssetTriggeredTimetable) else None
+
+    @property
+    def asset_condition(self) -> BaseAsset | None:
+        timetable = self._asset_timetable()
+        return timetable.asset_condition if timetable else None
+
+    @property
+    def known_assets(self) -> Mapping[tuple[str, str], Asset]:
+        """Those that were defined while its file was executed, by name and URI."""
+        return self._collection.assets
+
+    @property
+    def is_subdag(self) -> bool:
+        return self.parent_dag is not None
+
+    @is_subdag.setter
+    def is_subdag(self, is_subdag: bool) -> None:
+        """It follows from `parent_dag`, but old files set both."""
+
+    @property
+    def direct_subdags(self) -> list[DAG]:
+        held = (getattr(task, "subdag", None) for task in self.task_dict.values())
+        return [each for each in held if each is not None and isinstance(each, DAG)]
+
+    @property
+    def subdags(self) -> list[DAG]:
+        return [each for subdag in self.direct_subdags for each in (subdag, *subdag.subdags)]
 
     @property
     def catchup(self) -> bool:
@@ -278,11 +323,14 @@ class DAG(LoggingMixin):
 
     def _undated_timing(self) -> TimingSpec:
         settings, is_airflow = current_settings(), self.dialect is not Dialect.NATIVE
+        by_assets = self._asset_timetable()
         schedule = schedule_spec(
-            self.schedule,
+            by_assets.timetable if by_assets else timedelta(days=1) if self._schedule is NOTSET else self._schedule,
             cron_data_intervals=settings.create_cron_data_intervals if is_airflow else None,
             delta_data_intervals=settings.create_delta_data_intervals if is_airflow else None,
         )
+        if self._schedule is NOTSET and isinstance(schedule, DeltaSchedule):
+            schedule = DefaultSchedule(schedule.data_intervals)
         return TimingSpec(schedule, timezone_name(self.timezone))
 
     def timing(self) -> TimingSpec:

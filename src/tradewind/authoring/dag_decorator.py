@@ -1,12 +1,17 @@
 """`@dag`, which turns a function that makes tasks into one that makes a DAG."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, overload
+from typing import TYPE_CHECKING, Any, ParamSpec, Unpack, overload
 
 from tradewind.authoring.collection import current_collection
 from tradewind.authoring.dag import DAG
+
+if TYPE_CHECKING:
+    from tradewind.authoring.options import DagOptions
 
 P = ParamSpec("P")
 
@@ -21,7 +26,7 @@ class DagDecorator:
     def __call__(self, dag_id: Callable[P, object], /) -> Callable[P, DAG]: ...
     @overload
     def __call__(
-        self, dag_id: str = "", *args: Any, **kwargs: Any
+        self, dag_id: str = "", **kwargs: Unpack[DagOptions]
     ) -> Callable[[Callable[P, object]], Callable[P, DAG]]: ...
     def __call__(self, dag_id: Any = "", *args: Any, **kwargs: Any) -> Any:
         if callable(dag_id):

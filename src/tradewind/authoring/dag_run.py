@@ -17,6 +17,7 @@ from tradewind.model.runs import NOT_MAPPED, Run
 from tradewind.model.states import Dialect, RunState, RunType
 
 if TYPE_CHECKING:
+    from tradewind.authoring.asset_events import Event
     from tradewind.authoring.dag import DAG
     from tradewind.authoring.task_instance import TaskInstance
 
@@ -61,6 +62,14 @@ class DagRun:
     @property
     def is_backfill(self) -> bool:
         return self.record.run_type is RunType.BACKFILL
+
+    @property
+    def consumed_asset_events(self) -> list[Event]:
+        from tradewind.authoring.asset_events import events_behind
+
+        return events_behind(self.record, self.dag)
+
+    consumed_dataset_events = consumed_asset_events
 
     def get_state(self) -> RunState:
         return self.state

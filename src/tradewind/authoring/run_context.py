@@ -3,15 +3,15 @@
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from functools import partial
-from importlib.util import find_spec
-from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from pendulum import DateTime
 
 from tradewind.authoring import macros
+from tradewind.authoring.asset_events import InletEvents, TriggeringEvents, events_behind
 from tradewind.authoring.base_operator import BaseOperator
 from tradewind.authoring.configuration import conf
+from tradewind.authoring.connections import template_connections
 from tradewind.authoring.context import Context
 from tradewind.authoring.dag import DAG
 from tradewind.authoring.dag_run import DagRun
@@ -20,6 +20,7 @@ from tradewind.authoring.params import ParamsDict
 from tradewind.authoring.task_instance import TaskInstance
 from tradewind.authoring.timetables import DataInterval
 from tradewind.authoring.timezone import in_zone
+from tradewind.authoring.variables import template_variables
 from tradewind.config.settings import current_settings
 from tradewind.model import runs
 from tradewind.model.states import Dialect, RunState
@@ -32,11 +33,6 @@ _OF_LAST_SUCCESS = {
     "prev_data_interval_start_success": "data_interval_start",
     "prev_data_interval_end_success": "data_interval_end",
 }
-_STORED = {
-    key: partial(lambda kind: resolve_name(f"tradewind.authoring.{kind}:template_{kind}")(), kind)
-    for key, kind in (("var", "variables"), ("conn", "connections"))
-    if find_spec(f"tradewind.authoring.{kind}")
-}
 
 
 def build_context(
@@ -47,6 +43,13 @@ def build_context(
     test_mode: bool,
     extra_params: Mapping[str, Any] | None,
 ) -> Context:
+    context = context_without_params(task, run, record, test_mode=test_mode)
+    context["params"] = params_of(task, run, extra_params)
+    return context
+
+
+def context_without_params(task: BaseOperator, run: runs.Run, record: runs.TaskInstance, *, test_mode: bool) -> Context:
+    """Params may be invalid, and the callback that reports it needs a context too. This has their defaults."""
     dag = task.dag
     dag_run = DagRun(run, dag)
     ti = TaskInstance(record, dag_run, task)
@@ -55,12 +58,11 @@ def build_context(
         conf=conf,
         dag=dag,
         dag_run=dag_run,
-        expanded_ti_count=None,
         inlets=task.inlets,
         macros=macros,
         map_index_template=task.map_index_template,
         outlets=task.outlets,
-        params=_params(task, run, extra_params),
+        outlet_events=ti.outlet_events,
         run_id=run.run_id,
         task=task,
         task_instance=ti,
@@ -68,7 +70,18 @@ def build_context(
         test_mode=test_mode,
         ti=ti,
     )
-    context.add_lazy(_STORED)
+    behind = _once(partial(events_behind, run, dag))
+    context.add_lazy(
+        {
+            "params": lambda: ParamsDict(task.params).dump(),
+            "var": template_variables,
+            "conn": template_connections,
+            "expanded_ti_count": lambda: task.expansion and task.expansion.share(context).total,
+            "inlet_events": lambda: InletEvents(context["inlets"], dag),
+            "triggering_asset_events": lambda: TriggeringEvents(behind(), by_uri=False),
+            "triggering_dataset_events": lambda: TriggeringEvents(behind(), by_uri=True),
+        }
+    )
     last_success = _once(partial(dag_run.get_previous_dagrun, RunState.SUCCESS))
 
     def of_last_success(attribute: str) -> Any:
@@ -103,7 +116,7 @@ def _once(compute: Callable[[], T]) -> Callable[[], T]:
     return remembered
 
 
-def _params(task: BaseOperator, run: runs.Run, extra_params: Mapping[str, Any] | None) -> dict[str, Any]:
+def params_of(task: BaseOperator, run: runs.Run, extra_params: Mapping[str, Any] | None) -> dict[str, Any]:
     params = ParamsDict(task.dag.params)
     params.update(task.params or ())
     params.update(extra_params or ())

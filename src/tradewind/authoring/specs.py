@@ -1,23 +1,33 @@
 """Checks a DAG as its file left it, and reduces it to what the scheduler needs."""
 
+import json
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from operator import attrgetter
 from typing import Any
 
-from tradewind.authoring.arguments import as_duration, refuse_unsupported, validate_key
+from msgspec.structs import replace
+
+from tradewind.authoring.arguments import NOTSET, as_duration, as_list, refuse_unsupported, validate_key
+from tradewind.authoring.assets import assets_among
 from tradewind.authoring.base_operator import UNSUPPORTED_TASK_ARGUMENTS, BaseOperator, trigger_rule_named
 from tradewind.authoring.dag import DAG, UNSUPPORTED_DAG_ARGUMENTS
-from tradewind.authoring.exceptions import InvalidArgument, ParamValidationError
+from tradewind.authoring.deadlines import DeadlineAlert
+from tradewind.authoring.exceptions import FailFastDagInvalidTriggerRule, InvalidArgument, ParamValidationError
 from tradewind.authoring.graph import in_topological_order, reachable_weights
 from tradewind.authoring.params import ParamsDict
+from tradewind.authoring.setup_teardown import indirect_relatives
 from tradewind.authoring.states import WeightRule
 from tradewind.authoring.timezone import as_stored
 from tradewind.config.settings import current_settings
-from tradewind.model.dag_spec import DagSpec, RetryPolicy, TaskSpec
+from tradewind.model.assets import AliasRef, AssetCondition, AssetRef, references
+from tradewind.model.dag_spec import DagSpec, DeadlineSpec, GroupSpec, ParamSpec, RetryPolicy, TaskSpec
+from tradewind.model.mapping import Expansion
 from tradewind.model.schedule_spec import NoSchedule, TimingSpec
-from tradewind.model.states import Dialect
+from tradewind.model.states import Dialect, TriggerRule
+from tradewind.schedules.dialects import named_schedule
 
 # What a database's integer column holds.
 _LARGEST = 2**31 - 1
@@ -41,14 +51,20 @@ def describe(dag: DAG) -> DagSpec:
         task.set_xcomargs_dependencies()
     order = in_topological_order(dag)
     timing, dialect = dag.timing(), dag.dialect
-    if not isinstance(timing.schedule, NoSchedule):
+    if dag.is_subdag:
+        timing = replace(timing, schedule=NoSchedule())
+    if not isinstance(named_schedule(timing.schedule, dialect), NoSchedule):
         _check_schedulable(dag, timing)
     priorities = _priorities(order)
-    paused = dag.is_paused_upon_creation
+    indirect = indirect_relatives(order)
+    paused = False if dag.is_subdag else dag.is_paused_upon_creation
     return DagSpec(
         dag_id=str(dag.dag_id),
         timing=timing,
-        tasks=tuple(_task_spec(task, timing, dialect, priorities[task.task_id]) for task in order),
+        tasks=tuple(
+            _task_spec(task, timing, dialect, priorities[task.task_id], indirect.get(task.task_id, ()))
+            for task in order
+        ),
         file_dialect=dag.file_dialect,
         max_active_runs=_whole_number(dag, "max_active_runs"),
         max_active_tasks=_whole_number(dag, "max_active_tasks"),
@@ -61,7 +77,81 @@ def describe(dag: DAG) -> DagSpec:
         owners=tuple(sorted({str(task.owner) for task in order if task.owner})),
         tags=_tags(dag),
         access_control=_access_control(dag),
+        groups=_groups(dag),
+        edge_labels=_edge_labels(dag),
+        params=_params(dag),
+        asset_condition=_asset_condition(dag),
+        fail_fast=_fails_fast(dag),
+        has_success_callback=bool(dag.on_success_callback),
+        has_failure_callback=bool(dag.on_failure_callback),
+        deadlines=_deadlines(dag),
+        parent_dag_id=dag.parent_dag.dag_id if dag.parent_dag else None,
     )
+
+
+def _groups(dag: DAG) -> tuple[GroupSpec, ...]:
+    return tuple(
+        GroupSpec(
+            str(group_id),
+            group.parent_group.group_id if group.parent_group else None,
+            str(group.label),
+            str(group.tooltip) if group.tooltip else None,
+        )
+        for group_id, group in dag.task_group_dict.items()
+    )
+
+
+def _edge_labels(dag: DAG) -> tuple[tuple[str, str, str], ...]:
+    edges = ((source, target, info) for source, targets in dag.edge_info.items() for target, info in targets.items())
+    return tuple(
+        sorted((str(source), str(target), str(info["label"])) for source, target, info in edges if info.get("label"))
+    )
+
+
+def _params(dag: DAG) -> dict[str, ParamSpec]:
+    """A value that JSON cannot hold is shown as text. Tasks get the file's own."""
+    return {
+        str(name): ParamSpec(
+            json.loads(_as_json(param.schema)),
+            None if param.value is NOTSET else _as_json(param.value),
+            param.description and str(param.description),
+        )
+        for name, param in ParamsDict(dag.params).items()
+    }
+
+
+def _as_json(value: object) -> str:
+    # A set's order, and the address in a default repr, would make each parse a new version of the DAG.
+    def shown(other: object) -> object:
+        if isinstance(other, set | frozenset):
+            return sorted(other, key=str)
+        return re.sub(r" at 0x[0-9a-f]+", "", str(other))
+
+    return json.dumps(value, default=shown, skipkeys=True)
+
+
+def _asset_condition(dag: DAG) -> AssetCondition | None:
+    condition = None if dag.asset_condition is None or dag.is_subdag else dag.asset_condition.condition()
+    return condition if condition and references(condition) else None
+
+
+def _fails_fast(dag: DAG) -> bool:
+    if not (dag.fail_fast or dag.fail_stop):
+        return False
+    for task in dag.tasks:
+        if task.trigger_rule not in (TriggerRule.ALL_SUCCESS, TriggerRule.ALL_DONE_SETUP_SUCCESS):
+            raise FailFastDagInvalidTriggerRule(
+                f"{dag!r} stops at its first failure, so {task!r} cannot have the trigger rule {task.trigger_rule}. "
+                "Use all_success, or make the task a teardown."
+            )
+    return True
+
+
+def _deadlines(dag: DAG) -> tuple[DeadlineSpec, ...]:
+    alerts = as_list(dag.deadline)
+    if not all(isinstance(alert, DeadlineAlert) for alert in alerts):
+        raise InvalidArgument(f"`deadline` of {dag!r} must be a DeadlineAlert or a list of them.")
+    return tuple(alert.spec() for alert in alerts)
 
 
 def _check_schedulable(dag: DAG, timing: TimingSpec) -> None:
@@ -82,13 +172,16 @@ def _check_schedulable(dag: DAG, timing: TimingSpec) -> None:
         ) from None
 
 
-def _task_spec(task: BaseOperator, timing: TimingSpec, dialect: Dialect, priority: int) -> TaskSpec:
+def _task_spec(
+    task: BaseOperator, timing: TimingSpec, dialect: Dialect, priority: int, indirect: Sequence[str]
+) -> TaskSpec:
     validate_key(task.pool, 256, what=f"pool of {task!r}")
     start, end = as_stored(task.start_date), as_stored(task.end_date)
     depends_on_past = bool(task.depends_on_past or task.wait_for_downstream)
     ignores_first = task.ignore_first_depends_on_past
     if ignores_first is None:
         ignores_first = dialect is Dialect.AIRFLOW_2
+    group, over, outlets = task.task_group, task.expansion, _asset_references(task.outlets)
     return TaskSpec(
         task_id=str(task.task_id),
         operator=task.operator_name,
@@ -102,7 +195,8 @@ def _task_spec(task: BaseOperator, timing: TimingSpec, dialect: Dialect, priorit
         ),
         start_date=None if start == timing.start_date else start,
         end_date=None if end == timing.end_date else end,
-        is_empty=task.inherits_from_empty_operator,
+        is_empty=task.inherits_from_empty_operator
+        and not (outlets or task.on_execute_callback or task.on_success_callback or task.is_mapped_over),
         depends_on_past=depends_on_past,
         ignore_first_depends_on_past=depends_on_past and bool(ignores_first),
         wait_for_downstream=bool(task.wait_for_downstream),
@@ -111,7 +205,30 @@ def _task_spec(task: BaseOperator, timing: TimingSpec, dialect: Dialect, priorit
         priority=max(-_LARGEST, min(priority, _LARGEST)),
         max_active_per_dag=_limit(task, "max_active_tis_per_dag"),
         max_active_per_run=_limit(task, "max_active_tis_per_dagrun"),
+        waits_for_past_before_skipping=bool(task.wait_for_past_depends_before_skipping),
+        group_id=group.group_id if group else None,
+        expansion=Expansion(over.length, group.mapping_group_id if group else None) if over else None,
+        is_setup=bool(task.is_setup),
+        is_teardown=bool(task.is_teardown),
+        teardown_fails_run=bool(task.is_teardown and task.on_failure_fail_dagrun),
+        indirect_setups=() if task.is_teardown else tuple(indirect),
+        indirect_scope=tuple(indirect) if task.is_teardown else (),
+        has_callbacks=bool(
+            task.on_success_callback
+            or task.on_failure_callback
+            or task.on_retry_callback
+            or task.on_skipped_callback
+            or (task.email and (task.email_on_failure or task.email_on_retry))
+        ),
+        # Airflow 3 has no SLAs, and ignores the argument.
+        sla_seconds=None if dialect is Dialect.AIRFLOW_3 else _seconds(task.sla, "sla") or None,
+        inlets=_asset_references(task.inlets),
+        outlets=outlets,
     )
+
+
+def _asset_references(lineage: object) -> tuple[AssetRef | AliasRef, ...]:
+    return tuple(each.condition() for each in assets_among(lineage)) if lineage else ()
 
 
 def _priorities(order: Sequence[BaseOperator]) -> dict[str, int]:

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import copy
 import typing
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial, update_wrapper
 from pkgutil import resolve_name
 from types import SimpleNamespace
-from typing import Any, Generic, ParamSpec, Protocol, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Protocol, TypeVar, Unpack, overload
 
-from tradewind.authoring.arguments import Unsupported
 from tradewind.authoring.base_operator import BaseOperator
 from tradewind.authoring.collection import enclosing_group, open_dags
 from tradewind.authoring.context import CONTEXT_KEYS
 from tradewind.authoring.exceptions import InvalidArgument
+from tradewind.authoring.expansions import ArgumentSets, EachSet, EveryCombination, Expansion, Mappable, refuse_overlap
+from tradewind.authoring.mapped_operator import DecoratedMappedOperator, OperatorPartial
 from tradewind.authoring.signatures import Parameters, parameters_of
-from tradewind.authoring.xcom_arg import XComArg
+from tradewind.authoring.xcom_arg import Output
 from tradewind.model.errors import did_you_mean
+
+if TYPE_CHECKING:
+    from tradewind.authoring.options import TaskOptions
+    from tradewind.authoring.task_marks import Condition, TaskT
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -57,12 +63,18 @@ class DecoratedOperator(BaseOperator):
             if name in defaults and name not in parameters.positional[: len(op_args)]:
                 op_kwargs.setdefault(name, defaults[name])
         _check_call(task_id, parameters, len(op_args), op_kwargs)
-        if dag := kwargs.get("dag") or (open_dags[-1] if open_dags else None):
-            task_id = dag.used_ids.unused(task_id, kwargs.get("task_group") or enclosing_group(dag) or dag.task_group)
-        super().__init__(task_id=task_id, **kwargs_to_upstream or {}, **kwargs)
+        super().__init__(task_id=_unused_id(task_id, kwargs), **kwargs_to_upstream or {}, **kwargs)
         self.python_callable = python_callable
         self.op_args = op_args
         self.op_kwargs = op_kwargs
+
+
+def _unused_id(task_id: str, options: Mapping[str, Any]) -> str:
+    dag = options.get("dag") or (open_dags[-1] if open_dags else None)
+    if dag is None:
+        return task_id
+    unused: str = dag.used_ids.unused(task_id, options.get("task_group") or enclosing_group(dag) or dag.task_group)
+    return unused
 
 
 def _check_call(task_id: str, parameters: Parameters, positional_count: int, named: Mapping[str, Any]) -> None:
@@ -70,22 +82,29 @@ def _check_call(task_id: str, parameters: Parameters, positional_count: int, nam
     filled = parameters.positional[:positional_count]
     if positional_count > len(filled) and not parameters.takes_any_positional:
         raise InvalidArgument(f"{task_id}() takes {len(filled)} positional arguments, not {positional_count}.")
+    _check_names(task_id, parameters, filled, named)
+    if parameters.required and (missing := parameters.required.difference(filled, named) - CONTEXT_KEYS):
+        raise InvalidArgument(f"{task_id}() needs the argument `{min(missing)}`.")
+
+
+def _check_names(task_id: str, parameters: Parameters, filled: Sequence[str], named: Mapping[str, Any]) -> None:
     for name in named:
         if name in filled:
             raise InvalidArgument(f"{task_id}() was given `{name}` twice, by position and by name.")
         if name not in parameters.by_keyword and not parameters.takes_any_keyword:
             hint = did_you_mean(name, parameters.by_keyword) or f" To set it on the task, use .override({name}=...)."
             raise InvalidArgument(f"{task_id}() takes no argument `{name}`.{hint}")
-    if parameters.required and (missing := parameters.required.difference(filled, named) - CONTEXT_KEYS):
-        raise InvalidArgument(f"{task_id}() needs the argument `{min(missing)}`.")
 
 
 class Task(Generic[P, R]):
     """A function under `@task`. Calling it adds a task to the DAG; `.function` is the function itself."""
 
-    expand = Unsupported("dynamic task mapping")
-    expand_kwargs = Unsupported("dynamic task mapping")
-    partial = Unsupported("dynamic task mapping")
+    is_setup = False
+    is_teardown = False
+    on_failure_fail_dagrun = False
+    # The function's arguments that `partial` has fixed.
+    _fixed: Mapping[str, Any] = {}
+    __name__: str
 
     def __init__(self, function: Callable[P, R], operator_class: type[BaseOperator], kwargs: dict[str, Any]) -> None:
         if not callable(function):
@@ -100,19 +119,63 @@ class Task(Generic[P, R]):
     def __repr__(self) -> str:
         return f"<@task {getattr(self.function, '__name__', self.function)}>"
 
-    # Not typed by P, as any argument may be another task's output.
-    def __call__(self, /, *args: Any, **kwargs: Any) -> XComArg:
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> Output:
+        named = {**self._fixed, **kwargs} if self._fixed else kwargs
+        arguments: dict[str, Any] = {"python_callable": self.function, "op_args": args, "op_kwargs": named}
+        return self._finish(self.operator_class(**arguments, **self._options()))
+
+    def _options(self) -> dict[str, Any]:
         options: dict[str, Any] = self.kwargs | {"multiple_outputs": self.multiple_outputs}
         if "task_id" not in options:
             options["task_id"] = self.function.__name__
-        operator = self.operator_class(python_callable=self.function, op_args=args, op_kwargs=kwargs, **options)
+        return options
+
+    def _finish(self, operator: BaseOperator) -> Output:
         if not (operator.doc_md or operator.doc or operator.doc_json or operator.doc_yaml or operator.doc_rst):
             operator.doc_md = self.function.__doc__
-        return XComArg(operator)
+        if self.is_setup:
+            operator.as_setup()
+        if self.is_teardown:
+            if "trigger_rule" in self.kwargs:
+                raise InvalidArgument(f"{operator!r} is a teardown, which has a trigger rule of its own. Remove yours.")
+            operator.as_teardown(on_failure_fail_dagrun=self.on_failure_fail_dagrun)
+        return Output(operator)
 
     def override(self, **kwargs: Any) -> Task[P, R]:
         """The same function with other operator arguments, such as another task_id."""
-        return Task(self.function, self.operator_class, self.kwargs | kwargs)
+        twin = copy.copy(self)
+        twin.on_failure_fail_dagrun = kwargs.pop("on_failure_fail_dagrun", self.on_failure_fail_dagrun)
+        twin.kwargs = self.kwargs | kwargs
+        if kwargs.get("multiple_outputs") is not None:
+            twin.multiple_outputs = bool(kwargs["multiple_outputs"])
+        return twin
+
+    def partial(self, **kwargs: Any) -> Task[..., R]:
+        """With these arguments of the function fixed for every map index."""
+        self._check_more(kwargs)
+        twin = copy.copy(self)
+        twin._fixed = {**self._fixed, **kwargs}
+        return twin
+
+    def expand(self, **map_kwargs: Mappable) -> Output:
+        """A task that calls the function once for each combination of the lists' items."""
+        self._check_more(map_kwargs)
+        return self._mapped_over(EveryCombination(map_kwargs), strict=False)
+
+    def expand_kwargs(self, kwargs: ArgumentSets, *, strict: bool = True) -> Output:
+        """A task that calls the function once for each dict of arguments. Unless `strict`, they beat `partial`."""
+        return self._mapped_over(EachSet(kwargs), strict=strict)
+
+    def _check_more(self, arguments: Mapping[str, Any]) -> None:
+        refuse_overlap(self._fixed, arguments)
+        _check_names(self._options()["task_id"], parameters_of(self.function), (), arguments)
+
+    def _mapped_over(self, expansion: Expansion, *, strict: bool) -> Output:
+        options = self._options()
+        options.update(python_callable=self.function, op_args=(), op_kwargs=self._fixed)
+        options["task_id"] = _unused_id(options["task_id"], options)
+        shared = OperatorPartial(self.operator_class, options, DecoratedMappedOperator)
+        return self._finish(shared.mapped_over(expansion, strict=strict))
 
 
 def _returns_a_mapping(function: Callable[..., Any]) -> bool:
@@ -167,10 +230,22 @@ class TaskDecorators:
         setattr(self, kind, decorator)
         return decorator
 
+    @staticmethod
+    def run_if(condition: Condition, skip_message: str | None = None) -> Callable[[TaskT], TaskT]:
+        from tradewind.authoring.task_marks import skipping_when
+
+        return skipping_when(False, condition, skip_message)
+
+    @staticmethod
+    def skip_if(condition: Condition, skip_message: str | None = None) -> Callable[[TaskT], TaskT]:
+        from tradewind.authoring.task_marks import skipping_when
+
+        return skipping_when(True, condition, skip_message)
+
     @overload
-    def __call__(self, python_callable: Callable[P, R], **kwargs: Any) -> Task[P, R]: ...
+    def __call__(self, python_callable: Callable[P, R], **kwargs: Unpack[TaskOptions]) -> Task[P, R]: ...
     @overload
-    def __call__(self, **kwargs: Any) -> Callable[[Callable[P, R]], Task[P, R]]: ...
+    def __call__(self, **kwargs: Unpack[TaskOptions]) -> Callable[[Callable[P, R]], Task[P, R]]: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.python(*args, **kwargs)
 

@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import update_wrapper
 from typing import TYPE_CHECKING, Any, Self, overload
 
-from tradewind.authoring.arguments import Unsupported, copy_of_defaults, validate_key
+from tradewind.authoring.arguments import copy_of_defaults, refuse_unknown, validate_key
 from tradewind.authoring.collection import enclosing_group, open_dags, open_groups
 from tradewind.authoring.dependencies import DependencyMixin
 from tradewind.authoring.exceptions import DuplicateTaskIdFound, InvalidArgument, TaskAlreadyInTaskGroup
+from tradewind.authoring.expansions import (
+    ArgumentSets,
+    EachSet,
+    EveryCombination,
+    Expansion,
+    GroupArgument,
+    Mappable,
+    nested_mapping,
+    refuse_overlap,
+)
+from tradewind.authoring.setup_teardown import last_work_of
+from tradewind.authoring.signatures import parameters_of
 
 if TYPE_CHECKING:
     from tradewind.authoring.base_operator import BaseOperator
@@ -71,6 +84,9 @@ class TaskGroup(DependencyMixin):
         self.group_display_name, self.doc_md = group_display_name, doc_md
         self.children: dict[str, BaseOperator | TaskGroup] = {}
         self.parent_group: TaskGroup | None = None
+        # What its tasks are mapped over, and the id of the group, this or one around it, that maps them.
+        self.expansion: Expansion | None = None
+        self.mapping_group_id: str | None = None
         self.group_id = self._own_id = group_id
         if group_id is not None:
             self._join(parent_group or enclosing_group(dag) or dag.task_group, group_id, add_suffix_on_collision)
@@ -86,6 +102,7 @@ class TaskGroup(DependencyMixin):
         self.dag.used_ids.claim(self.group_id, self.dag.dag_id)
         self.default_args = parent.default_args | self.default_args
         self.parent_group = parent
+        self.expansion, self.mapping_group_id = parent.expansion, parent.mapping_group_id
         parent.children[self.group_id] = self
 
     def __repr__(self) -> str:
@@ -135,8 +152,7 @@ class TaskGroup(DependencyMixin):
 
     @property
     def leaves(self) -> list[BaseOperator]:
-        tasks = {task.task_id: task for task in self}
-        return [task for task in tasks.values() if tasks.keys().isdisjoint(task.downstream_task_ids)]
+        return last_work_of(self)
 
     def get_roots(self) -> Iterator[BaseOperator]:
         return iter(self.roots)
@@ -178,24 +194,60 @@ class TaskGroup(DependencyMixin):
 class TaskGroupFactory:
     """A function under `@task_group`. Each call runs it inside a new group."""
 
-    expand = Unsupported("dynamic task mapping")
-    expand_kwargs = Unsupported("dynamic task mapping")
-    partial = Unsupported("dynamic task mapping")
-
-    def __init__(self, function: Callable[..., Any], group_arguments: Mapping[str, Any]) -> None:
+    def __init__(
+        self, function: Callable[..., Any], group_arguments: Mapping[str, Any], fixed: Mapping[str, Any] | None = None
+    ) -> None:
         update_wrapper(self, function, updated=())
         self.function = function
+        self._fixed = dict(fixed or ())
         self._group_arguments = {"group_id": function.__name__, "add_suffix_on_collision": True, **group_arguments}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """What the function returns, so that it can choose what is wired; otherwise the group."""
+        return self._make(None, args, kwargs)
+
+    def _make(self, expansion: Expansion | None, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
         with TaskGroup(**self._group_arguments) as group:
+            if expansion is not None:
+                if group.expansion is not None:
+                    raise nested_mapping(f"The group {group.group_id!r}")
+                group.expansion, group.mapping_group_id = expansion, group.group_id
             group.tooltip = group.tooltip or self.function.__doc__ or ""
-            result = self.function(*args, **kwargs)
+            result = self.function(*args, **{**self._fixed, **kwargs})
+        if expansion is not None:
+            group.set_upstream(expansion.producers)
         return group if result is None else result
 
     def override(self, **kwargs: Any) -> TaskGroupFactory:
-        return TaskGroupFactory(self.function, self._group_arguments | kwargs)
+        return TaskGroupFactory(self.function, self._group_arguments | kwargs, self._fixed)
+
+    def partial(self, **kwargs: Any) -> TaskGroupFactory:
+        """With these arguments fixed for every map index."""
+        self._check_names(kwargs)
+        return TaskGroupFactory(self.function, self._group_arguments, self._fixed | kwargs)
+
+    def expand(self, **kwargs: Mappable) -> Any:
+        """A group whose tasks all run once for each combination of the lists' items."""
+        self._check_names(kwargs)
+        expansion = EveryCombination(kwargs)
+        return self._make(expansion, (), {name: GroupArgument(expansion, name) for name in kwargs})
+
+    def expand_kwargs(self, kwargs: ArgumentSets) -> Any:
+        """A group whose tasks all run once for each dict of arguments."""
+        expansion, arguments = EachSet(kwargs), {}
+        for name, parameter in inspect.signature(self.function).parameters.items():
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                raise InvalidArgument(f"expand_kwargs() cannot fill `{parameter}` of a group. Name each parameter.")
+            if name not in self._fixed:
+                default = () if parameter.default is parameter.empty else (parameter.default,)
+                arguments[name] = GroupArgument(expansion, name, default)
+        return self._make(expansion, (), arguments)
+
+    def _check_names(self, arguments: Mapping[str, Any]) -> None:
+        refuse_overlap(self._fixed, arguments)
+        parameters = parameters_of(self.function)
+        if not parameters.takes_any_keyword and (unknown := arguments.keys() - parameters.by_keyword):
+            refuse_unknown(f"{self.function.__name__}()", unknown, parameters.by_keyword)
 
 
 @overload

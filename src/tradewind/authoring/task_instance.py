@@ -5,19 +5,21 @@ from __future__ import annotations
 import getpass
 import os
 import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
 from pendulum import DateTime
 
+from tradewind.authoring.asset_events import OutletEvents
 from tradewind.authoring.configuration import conf
 from tradewind.authoring.context import Context
 from tradewind.authoring.dag_run import DagRun, as_ids
 from tradewind.authoring.exceptions import AirflowException, InvalidArgument
 from tradewind.authoring.logging_mixin import LoggingMixin
 from tradewind.authoring.runtime import ask
+from tradewind.authoring.sequences import LazySequence
 from tradewind.authoring.timezone import as_stored
 from tradewind.authoring.xcom_json import from_json, to_json
 from tradewind.model import runs
@@ -27,6 +29,7 @@ from tradewind.model.states import Dialect, RunState, TaskState
 
 if TYPE_CHECKING:
     from tradewind.authoring.base_operator import BaseOperator
+    from tradewind.authoring.expansions import Share
 
 
 class TaskInstanceKey(NamedTuple):
@@ -60,6 +63,10 @@ class TaskInstance(LoggingMixin):
         self.test_mode = False
         # The ids of the tasks that this one leaves out.
         self.skips: set[str] = set()
+        self.outlet_events = OutletEvents()
+        # Its part of what it is mapped over, once that has been worked out.
+        self.share: Share | None = None
+        self.rendered_map_index = record.label
         # Its fields are being rendered to be shown, perhaps before any upstream task has run.
         self.is_preview = False
         # Only the instance that this process runs has one.
@@ -236,7 +243,8 @@ class TaskInstance(LoggingMixin):
         """One task's value, or a list for several in the order asked.
 
         With no task id, Airflow 2 reads the latest from any task, and the other dialects this task's own. Airflow 2
-        leaves out of a list the tasks that have no value, where the others put `default`.
+        leaves out of a list the tasks that have no value, where the others put `default`. A mapped task has a list of
+        values, which Airflow 3 unwraps if there is only one.
         """
         run = self.dag_run.record
         is_airflow_2 = run.dialect is Dialect.AIRFLOW_2
@@ -252,15 +260,28 @@ class TaskInstance(LoggingMixin):
         if one_index and (task_ids is None or isinstance(task_ids, str)):
             if not found:
                 return default
-            if indexes is not None or found[0].map_index == NOT_MAPPED:
+            is_only = len(found) == 1 and run.dialect is Dialect.AIRFLOW_3
+            if indexes is not None or found[0].map_index == NOT_MAPPED or is_only:
                 return from_json(found[0].json)
-        by_task: dict[str, list[XCom]] = {}
-        for xcom in sorted(found, key=lambda each: indexes.index(each.map_index) if indexes else each.map_index):
-            by_task.setdefault(xcom.task_id, []).append(xcom)
+            return _decoded_when_read(sorted(found, key=lambda each: (each.task_id, each.map_index)))
+        by_task: dict[str, dict[int, list[XCom]]] = {}
+        for xcom in found:
+            by_task.setdefault(xcom.task_id, {}).setdefault(xcom.map_index, []).append(xcom)
         values: list[Any] = []
         for task_id in sorted(by_task) if ids is None else ids:
-            if task_id in by_task:
-                values.extend(from_json(xcom.json) for xcom in by_task[task_id])
-            elif not is_airflow_2:
-                values.append(default)
+            by_index = by_task.get(task_id, {})
+            for index in (sorted(by_index) or [NOT_MAPPED]) if indexes is None else indexes:
+                if index in by_index:
+                    values.extend(from_json(xcom.json) for xcom in by_index[index])
+                elif not is_airflow_2:
+                    values.append(default)
         return values
+
+    def pull_every_index(self, task_id: str, key: str) -> Sequence[Any]:
+        """The values of a mapped task of this run, in order. Indexes that have none are left out."""
+        found = ask(PullXComs(self.dag_id, self.run_id, key, (task_id,)))
+        return _decoded_when_read(sorted(found, key=lambda each: each.map_index))
+
+
+def _decoded_when_read(xcoms: Sequence[XCom]) -> Sequence[Any]:
+    return LazySequence(len(xcoms), lambda at: from_json(xcoms[at].json))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from tradewind.authoring.jinja_environment import SandboxedEnvironment, render
 from tradewind.authoring.logging_mixin import LoggingMixin
 
 if TYPE_CHECKING:
+    from tradewind.authoring.base_operator import BaseOperator
     from tradewind.authoring.dag import DAG
 
 _BARE_NAME = re.compile(r"\{\{ *(\w+) *\}\}")
@@ -25,6 +26,10 @@ class ResolveMixin:
 
     def resolve(self, context: Mapping[str, Any]) -> Any:
         raise NotImplementedError
+
+    def iter_references(self) -> Iterator[tuple[BaseOperator, str]]:
+        """The tasks, and the keys of their XComs, that the value comes from."""
+        return iter(())
 
 
 class LiteralValue(ResolveMixin):
@@ -50,6 +55,19 @@ class Templater(LoggingMixin):
     template_ext: Sequence[str] = ()
     render_template_as_native_obj: bool | None = None
     _dag: DAG | None = None
+    # By id. The values are held so that their ids stay theirs.
+    _unrendered: Mapping[int, object] = {}
+
+    def keep_unrendered(self, values: Iterable[object]) -> None:
+        """These are data and no templates, whichever field they or their parts end up in."""
+        kept: dict[int, object] = {}
+        pending = list(values)
+        for each in pending:
+            if id(each) not in kept:
+                kept[id(each)] = each
+                if isinstance(each, dict | list | tuple | set):
+                    pending.extend(each.values() if isinstance(each, dict) else each)
+        self._unrendered = kept
 
     def get_template_env(self, dag: DAG | None = None) -> jinja2.Environment:
         dag = dag or self._dag
@@ -71,7 +89,7 @@ class Templater(LoggingMixin):
         self.prepare_template()
 
     def _source_of(self, value: object) -> object:
-        if isinstance(value, str) and self._names_a_file(value):
+        if isinstance(value, str) and self._names_a_file(value) and id(value) not in self._unrendered:
             environment = self.get_template_env()
             with suppress(jinja2.TemplateNotFound):
                 return environment.loader.get_source(environment, value)[0] if environment.loader else value
@@ -103,7 +121,7 @@ class Templater(LoggingMixin):
             if value is None or (isinstance(value, str | list | tuple | dict) and not value):
                 continue
             try:
-                if callable(value):
+                if callable(value) and id(value) not in self._unrendered:
                     rendered = value(context=context, jinja_env=jinja_env or self.get_template_env())
                 else:
                     rendered = self.render_template(value, context, jinja_env, seen_oids)
@@ -120,6 +138,8 @@ class Templater(LoggingMixin):
         jinja_env: jinja2.Environment | None = None,
         seen_oids: set[int] | None = None,
     ) -> Any:
+        if id(content) in self._unrendered:
+            return content
         if isinstance(content, str):
             return self._render_text(content, context, jinja_env)
         if isinstance(content, ResolveMixin):

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
-from tradewind.authoring.arguments import NOTSET, Unsupported
+from tradewind.authoring.arguments import NOTSET
 from tradewind.authoring.dependencies import DependencyMixin
 from tradewind.authoring.exceptions import InvalidArgument, XComNotFound
+from tradewind.authoring.runtime import ask
+from tradewind.authoring.sequences import LazySequence, concatenated, items_of, zipped
+from tradewind.authoring.setup_teardown import Scope, close_scope, open_scope
 from tradewind.authoring.templater import ResolveMixin, nested_template_fields
+from tradewind.model.calls import FindTaskInstances
+from tradewind.model.mapping import Length, OutputLength, SumLength, ZipLength
 from tradewind.model.runs import RETURN_VALUE_KEY
+from tradewind.model.states import Dialect
 
 if TYPE_CHECKING:
     from tradewind.authoring.base_operator import BaseOperator
@@ -18,23 +24,20 @@ _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
 class XComArg(ResolveMixin, DependencyMixin):
-    map = Unsupported("dynamic task mapping")
-    zip = Unsupported("dynamic task mapping")
-    concat = Unsupported("dynamic task mapping")
-    as_setup = Unsupported("setup and teardown tasks")
-    as_teardown = Unsupported("setup and teardown tasks")
-
     def __init__(self, operator: BaseOperator, key: str = RETURN_VALUE_KEY) -> None:
         self.operator = operator
         self.key = key
 
+    def iter_references(self) -> Iterator[tuple[BaseOperator, str]]:
+        yield self.operator, self.key
+
     @property
     def roots(self) -> Sequence[BaseOperator]:
-        return [self.operator]
+        return [operator for operator, _ in self.iter_references()]
 
     @property
     def leaves(self) -> Sequence[BaseOperator]:
-        return [self.operator]
+        return self.roots
 
     def __getitem__(self, key: str) -> XComArg:
         if not isinstance(key, str):
@@ -47,11 +50,11 @@ class XComArg(ResolveMixin, DependencyMixin):
     def __iter__(self) -> NoReturn:
         raise TypeError(
             f"The output of {self.operator.task_id!r} has no value until the task runs, so it cannot be looped over "
-            "or unpacked here. Pass it to a task, and do that there."
+            "or unpacked here. Pass it to a task, or map a task over it with .expand()."
         )
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, XComArg) and self.operator is other.operator and self.key == other.key
+        return type(other) is XComArg and self.operator is other.operator and self.key == other.key
 
     def __hash__(self) -> int:
         return hash((id(self.operator), self.key))
@@ -65,9 +68,71 @@ class XComArg(ResolveMixin, DependencyMixin):
         arguments = f"task_ids={self.operator.task_id!r}, dag_id={self.operator.dag_id!r}, key={self.key!r}"
         return "{{ task_instance.xcom_pull(" + arguments + ") }}"
 
+    def as_setup(self) -> Self:
+        for operator in self.roots:
+            operator.as_setup()
+        return self
+
+    def as_teardown(
+        self,
+        *,
+        setups: DependencyMixin | Iterable[DependencyMixin] | None = None,
+        on_failure_fail_dagrun: bool | None = None,
+    ) -> Self:
+        for operator in self.roots:
+            operator.as_teardown(setups=setups, on_failure_fail_dagrun=on_failure_fail_dagrun)
+        return self
+
+    def __enter__(self) -> Scope:
+        return open_scope(self.roots)
+
+    def __exit__(self, *exception: object) -> None:
+        close_scope()
+
+    def map(self, f: Callable[[Any], Any]) -> XComArg:
+        """Each item put through `f`, which runs in the task that takes the item."""
+        if not callable(f) or hasattr(f, "operator_class"):
+            raise InvalidArgument(f"map() takes a plain function, not {f!r}. To map a task, use its .expand().")
+        return _Transformed(self, f)
+
+    def zip(self, *others: XComArg, fillvalue: Any = NOTSET) -> XComArg:
+        return _Zipped((self, *others), fillvalue)
+
+    def concat(self, *others: XComArg) -> XComArg:
+        return _Concatenated((self, *others))
+
+    def length(self) -> Length:
+        """How many items `items` will give."""
+        if self.key != RETURN_VALUE_KEY:
+            raise InvalidArgument(
+                f"Only a task's return value can be mapped over, not the key {self.key!r} of {self.operator!r}. "
+                "Pass that key to a task that returns it."
+            )
+        return OutputLength(self.operator.task_id)
+
+    def items(self, context: Mapping[str, Any]) -> Sequence[Any]:
+        """The value as a sequence. Of a mapped task's results, only those that are read are fetched."""
+        ti, task_id = context["ti"], self.operator.task_id
+        if self.key != RETURN_VALUE_KEY or not self._spans_indexes(ti):
+            return items_of(self.resolve(context))
+        instances = ask(FindTaskInstances(ti.dag_id, ti.run_id, (task_id,)))
+        indexes = sorted(each.map_index for each in instances if each.output_length)
+        return LazySequence(len(indexes), lambda at: ti.xcom_pull(task_id, map_indexes=indexes[at]))
+
+    def _spans_indexes(self, ti: Any) -> bool:
+        expansion = self.operator.expansion
+        return expansion is not None and expansion is not ti.task.expansion
+
     def resolve(self, context: Mapping[str, Any]) -> Any:
         ti, task_id = context["ti"], self.operator.task_id
-        value = ti.xcom_pull(task_ids=task_id, key=self.key, default=NOTSET)
+        if self.operator.expansion is None:
+            value = ti.xcom_pull(task_ids=task_id, key=self.key, default=NOTSET)
+        elif self._spans_indexes(ti):
+            value = ti.pull_every_index(task_id, self.key)
+            if not value and (ti.is_preview or ti.dag_run.record.dialect is Dialect.AIRFLOW_2):
+                value = NOTSET
+        else:
+            value = ti.xcom_pull(task_ids=task_id, key=self.key, default=NOTSET, map_indexes=ti.map_index)
         if value is not NOTSET:
             return value
         if getattr(ti, "is_preview", False) is True:
@@ -77,17 +142,93 @@ class XComArg(ResolveMixin, DependencyMixin):
         raise XComNotFound(ti.dag_id, task_id, self.key)
 
 
+class _Derived(XComArg):
+    """A sequence made from the items of other outputs."""
+
+    def __init__(self, parts: Sequence[XComArg]) -> None:
+        for part in parts:
+            if not isinstance(part, XComArg):
+                raise InvalidArgument(f"zip() and concat() take tasks' outputs, not {part!r}. Return it from a task.")
+        super().__init__(parts[0].operator, parts[0].key)
+        self._parts = parts
+
+    def iter_references(self) -> Iterator[tuple[BaseOperator, str]]:
+        for part in self._parts:
+            yield from part.iter_references()
+
+    def __getitem__(self, key: str) -> XComArg:
+        raise InvalidArgument("The result of map(), zip() or concat() has no keys. Index it inside a task.")
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__.removeprefix('_')}({', '.join(map(repr, self._parts))})"
+
+    __str__ = __repr__
+
+    def resolve(self, context: Mapping[str, Any]) -> Any:
+        if context["ti"].is_preview and any(isinstance(part.resolve(context), XComArg) for part in self._parts):
+            return self
+        return self.items(context)
+
+
+class _Transformed(_Derived):
+    def __init__(self, source: XComArg, transform: Callable[[Any], Any]) -> None:
+        super().__init__((source,))
+        self._transform = transform
+
+    def length(self) -> Length:
+        return self._parts[0].length()
+
+    def items(self, context: Mapping[str, Any]) -> Sequence[Any]:
+        source = self._parts[0].items(context)
+        return LazySequence(len(source), lambda at: self._transform(source[at]))
+
+
+class _Zipped(_Derived):
+    def __init__(self, parts: Sequence[XComArg], fill: object) -> None:
+        super().__init__(parts)
+        self._fill = fill
+
+    def length(self) -> Length:
+        return ZipLength(tuple(part.length() for part in self._parts), longest=self._fill is not NOTSET)
+
+    def items(self, context: Mapping[str, Any]) -> Sequence[Any]:
+        return zipped([part.items(context) for part in self._parts], longest=self._fill is not NOTSET, fill=self._fill)
+
+
+class _Concatenated(_Derived):
+    def length(self) -> Length:
+        return SumLength(tuple(part.length() for part in self._parts))
+
+    def items(self, context: Mapping[str, Any]) -> Sequence[Any]:
+        return concatenated([part.items(context) for part in self._parts])
+
+
+if TYPE_CHECKING:
+
+    class Output(XComArg, Any):  # type: ignore[misc]
+        """To a type checker, an output may stand for an argument of any type."""
+
+else:
+    Output = XComArg
+
+
 def producers_in(value: object) -> list[BaseOperator]:
     """The tasks whose outputs occur anywhere in the value of a template field."""
-    producers = []
+    producers: list[BaseOperator] = []
     seen: set[int] = set()
     pending = [value]
     for each in pending:
         if type(each) in _SCALARS or id(each) in seen:
             continue
         seen.add(id(each))
-        if isinstance(each, XComArg):
-            producers.append(each.operator)
+        if isinstance(each, ResolveMixin):
+            producers.extend(operator for operator, _ in each.iter_references())
         elif isinstance(each, dict):
             pending.extend(each.values())
         elif isinstance(each, (list, tuple, set)):

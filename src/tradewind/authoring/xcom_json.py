@@ -17,8 +17,10 @@ from zoneinfo import ZoneInfo
 
 import pendulum
 
+from tradewind.authoring.assets import Asset
 from tradewind.authoring.configuration import conf
 from tradewind.authoring.origins import is_library
+from tradewind.authoring.sequences import LazySequence
 from tradewind.authoring.timetables.zones import serialize_zone, timezone_name
 from tradewind.authoring.timezone import in_zone, parse_timezone
 from tradewind.model.states import Dialect
@@ -27,6 +29,7 @@ _CLASS, _VERSION, _DATA = "__classname__", "__version__", "__data__"
 _PLAIN = frozenset({str, int, float, bool, type(None)})
 _DATA_FRAME = "pandas.core.frame.DataFrame"
 _PENDULUM_DATETIME = "pendulum.datetime.DateTime"
+_ASSET = "airflow.sdk.definitions.asset.Asset"
 _PENDULUM_ZONE = "pendulum.tz.timezone.Timezone"
 
 
@@ -49,7 +52,7 @@ def _encode(value: Any, *, exact: bool = True) -> Any:
             key if not exact and type(key) in _PLAIN else str(key): _encode(each, exact=exact)
             for key, each in value.items()
         }
-    if isinstance(value, list) or (isinstance(value, tuple) and not exact):
+    if isinstance(value, list | LazySequence) or (isinstance(value, tuple) and not exact):
         return [each if type(each) in _PLAIN else _encode(each, exact=exact) for each in value]
     if isinstance(value, Enum):
         return _encode(value.value)
@@ -79,6 +82,8 @@ def _take_apart(value: Any) -> tuple[str, int, Any]:
         case Decimal():
             # Airflow writes a float, which loses digits. Its reader takes text as well.
             return "decimal.Decimal", 1, str(value)
+        case Asset():
+            return _ASSET, 1, value.serialize()
         case UUID():
             return "uuid.UUID", 1, str(value)
     return _take_apart_instance(value)
@@ -141,6 +146,7 @@ _REBUILD: dict[str, Callable[[Any], Any]] = {
     "zoneinfo.ZoneInfo": ZoneInfo,
     "pendulum.date.Date": pendulum.Date.fromisoformat,
     "pendulum.tz.timezone.FixedTimezone": parse_timezone,
+    _ASSET: lambda data: Asset.deserialize(data, 1),
     _PENDULUM_ZONE: parse_timezone,
     _PENDULUM_DATETIME: _pendulum_datetime,
     _DATA_FRAME: lambda text: import_module("pandas").read_parquet(io.BytesIO(bytes.fromhex(text))),

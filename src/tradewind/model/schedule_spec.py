@@ -34,6 +34,12 @@ class NoSchedule(Struct, frozen=True, tag="none"):
     pass
 
 
+class DefaultSchedule(Struct, frozen=True, omit_defaults=True, tag="default"):
+    """The file names no schedule. That is daily in Airflow 2, and none in the other dialects."""
+
+    data_intervals: bool | None = None
+
+
 class OnceSchedule(Struct, frozen=True, tag="once"):
     pass
 
@@ -100,6 +106,7 @@ class EventsSchedule(Struct, frozen=True, omit_defaults=True, tag="events"):
 
 ScheduleSpec = (
     NoSchedule
+    | DefaultSchedule
     | OnceSchedule
     | ContinuousSchedule
     | CronSchedule

@@ -1,12 +1,14 @@
 """Tasks that run a shell command or script."""
 
+from __future__ import annotations
+
 import os
 import shutil
 import signal
 from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from functools import cached_property
 from tempfile import NamedTemporaryFile
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from tradewind.authoring.arguments import NOTSET
 from tradewind.authoring.base_operator import BaseOperator
@@ -15,6 +17,9 @@ from tradewind.authoring.exceptions import AirflowException, AirflowSkipExceptio
 from tradewind.authoring.signatures import determine_kwargs
 from tradewind.authoring.task_decorator import DecoratedOperator, task_decorator_factory
 from tradewind.operators.subprocess_hook import SubprocessHook, SubprocessResult
+
+if TYPE_CHECKING:
+    from tradewind.authoring.options import OperatorOptions
 
 # Linux refuses an argument of 128 KiB.
 _LONGEST_ARGUMENT_BYTES = 120_000
@@ -38,7 +43,7 @@ class BashOperator(BaseOperator):
         skip_exit_code: int | None = None,
         cwd: str | None = None,
         output_processor: Callable[[str], Any] = str,
-        **kwargs: Any,
+        **kwargs: Unpack[OperatorOptions],
     ) -> None:
         super().__init__(**kwargs)
         self.bash_command = bash_command
@@ -54,7 +59,7 @@ class BashOperator(BaseOperator):
             [skip_on_exit_code] if isinstance(skip_on_exit_code, int) else skip_on_exit_code or []
         )
         # Airflow 1.10's name for do_xcom_push.
-        self.do_xcom_push = kwargs.get("xcom_push", self.do_xcom_push)
+        self.do_xcom_push = bool(kwargs.get("xcom_push", self.do_xcom_push))
 
     @cached_property
     def subprocess_hook(self) -> SubprocessHook:

@@ -1,14 +1,20 @@
 """Tasks that call a Python function."""
 
-from collections.abc import Callable, Collection, Coroutine, Generator, Mapping, Sequence
-from inspect import isgeneratorfunction
-from typing import Any
+from __future__ import annotations
 
+from collections.abc import Callable, Collection, Coroutine, Mapping, Sequence
+from inspect import isgeneratorfunction
+from typing import TYPE_CHECKING, Any, Unpack
+
+from tradewind.authoring.asset_events import finished
 from tradewind.authoring.base_operator import BaseOperator
 from tradewind.authoring.context import Context
 from tradewind.authoring.exceptions import InvalidArgument
 from tradewind.authoring.signatures import determine_kwargs
 from tradewind.authoring.task_decorator import DecoratedOperator, task_decorator_factory
+
+if TYPE_CHECKING:
+    from tradewind.authoring.options import OperatorOptions
 
 # The value itself is kept whole as an XCom.
 _LONGEST_LOGGED_RESULT = 10_000
@@ -19,6 +25,8 @@ class PythonOperator(BaseOperator):
 
     template_fields: Collection[str] = ("templates_dict", "op_args", "op_kwargs")
     ui_color = "#ffefeb"
+    # Where the Metadata that the function yields goes.
+    _asset_context: Mapping[str, Any] = {}
 
     def __init__(
         self,
@@ -29,7 +37,7 @@ class PythonOperator(BaseOperator):
         templates_dict: Mapping[str, Any] | None = None,
         templates_exts: Sequence[str] | None = None,
         show_return_value_in_logs: bool = True,
-        **kwargs: Any,
+        **kwargs: Unpack[OperatorOptions],
     ) -> None:
         super().__init__(**kwargs)
         if not callable(python_callable):
@@ -46,6 +54,7 @@ class PythonOperator(BaseOperator):
             self.template_ext = templates_exts
 
     def execute(self, context: Context) -> Any:
+        self._asset_context = context
         context["templates_dict"] = self.templates_dict
         context.update(self.op_kwargs)
         self.op_kwargs = self.determine_kwargs(context)
@@ -63,17 +72,7 @@ class PythonOperator(BaseOperator):
             import asyncio
 
             return asyncio.run(result)
-        if isinstance(result, Generator) and isgeneratorfunction(self.python_callable):
-            return self._exhaust(result)
-        return result
-
-    def _exhaust(self, generator: Generator[object, None, Any]) -> Any:
-        while True:
-            try:
-                item = next(generator)
-            except StopIteration as stop:
-                return stop.value
-            self.log.warning("Dropped a yielded %s. Only what the function returns is kept.", type(item).__name__)
+        return finished(result, self._asset_context) if isgeneratorfunction(self.python_callable) else result
 
 
 class _PythonDecoratedOperator(DecoratedOperator, PythonOperator):

@@ -1,5 +1,6 @@
 """What a schedule means in each dialect."""
 
+from datetime import timedelta
 from typing import assert_never
 
 from tradewind.model.schedule_spec import (
@@ -7,6 +8,7 @@ from tradewind.model.schedule_spec import (
     CronIntervalSchedule,
     CronSchedule,
     CronTriggerSchedule,
+    DefaultSchedule,
     DeltaIntervalSchedule,
     DeltaSchedule,
     DeltaTriggerSchedule,
@@ -26,9 +28,16 @@ from tradewind.schedules.cron_ticks import CronTicks
 from tradewind.schedules.ticks import DeltaTicks, MergedTicks
 
 
+def named_schedule(schedule: ScheduleSpec, dialect: Dialect) -> ScheduleSpec:
+    """The schedule, or the dialect's default where the file names none."""
+    if not isinstance(schedule, DefaultSchedule):
+        return schedule
+    return DeltaSchedule(timedelta(days=1), schedule.data_intervals) if dialect is Dialect.AIRFLOW_2 else NoSchedule()
+
+
 def resolved_schedule(spec: TimingSpec, dialect: Dialect) -> ScheduleSpec:
     """The schedule, with a plain cron string or duration replaced by the timetable that Airflow makes of it."""
-    schedule = spec.schedule
+    schedule = named_schedule(spec.schedule, dialect)
     if dialect is Dialect.NATIVE or not isinstance(schedule, CronSchedule | DeltaSchedule):
         return schedule
     data_intervals = dialect is Dialect.AIRFLOW_2 if schedule.data_intervals is None else schedule.data_intervals
@@ -42,7 +51,7 @@ def resolved_schedule(spec: TimingSpec, dialect: Dialect) -> ScheduleSpec:
 def cadence_of(spec: TimingSpec, dialect: Dialect) -> Cadence:
     is_airflow_2 = dialect is Dialect.AIRFLOW_2
     match schedule := resolved_schedule(spec, dialect):
-        case NoSchedule():
+        case NoSchedule() | DefaultSchedule():
             return Never()
         case OnceSchedule():
             return Once(needs_start_date=is_airflow_2)

@@ -11,7 +11,7 @@ from tradewind.model.schedule_spec import TimingSpec
 from tradewind.model.states import Dialect, RunType
 from tradewind.model.timing import Interval, PlannedRun
 from tradewind.schedules.cadences.base import Window
-from tradewind.schedules.dialects import cadence_of
+from tradewind.schedules.dialects import cadence_of, named_schedule
 from tradewind.schedules.instants import in_utc
 from tradewind.schedules.words import description_of, summary_of
 
@@ -31,7 +31,7 @@ class Timing:
     """
 
     def __init__(self, spec: TimingSpec, dialect: Dialect) -> None:
-        self._schedule = spec.schedule
+        self._schedule = named_schedule(spec.schedule, dialect)
         self._dialect = dialect
         self._cadence = cadence_of(spec, dialect)
         self.catchup = dialect is Dialect.AIRFLOW_2 if spec.catchup is None else spec.catchup

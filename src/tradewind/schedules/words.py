@@ -7,6 +7,7 @@ from tradewind.model.schedule_spec import (
     CronIntervalSchedule,
     CronSchedule,
     CronTriggerSchedule,
+    DefaultSchedule,
     DeltaIntervalSchedule,
     DeltaSchedule,
     DeltaTriggerSchedule,
@@ -24,6 +25,8 @@ def summary_of(schedule: ScheduleSpec) -> str:
     match schedule:
         case NoSchedule():
             return "None"
+        case DefaultSchedule():
+            return "Default"
         case OnceSchedule():
             return "@once"
         case ContinuousSchedule():
@@ -45,6 +48,8 @@ def description_of(schedule: ScheduleSpec) -> str:
     match schedule:
         case NoSchedule():
             return "Never, external triggers only"
+        case DefaultSchedule():
+            return "Daily in Airflow 2, otherwise never"
         case OnceSchedule():
             return "Once, as soon as possible"
         case ContinuousSchedule():

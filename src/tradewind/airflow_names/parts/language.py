@@ -72,10 +72,41 @@ _SKIP_MIXIN = targets_in("authoring.skipping", "SkipMixin")
 _SKIPPING = _SKIP_MIXIN | targets_in(
     "authoring.skipping", "XCOM_SKIPMIXIN_FOLLOWED XCOM_SKIPMIXIN_KEY XCOM_SKIPMIXIN_SKIPPED"
 )
+_SETUP_TEARDOWN = targets_in("authoring.task_marks", "setup teardown")
+_SETUP_TEARDOWN_TASKS = targets_in("authoring.task_marks", setup_task="setup", teardown_task="teardown") | targets_in(
+    "authoring.setup_teardown", "ContextWrapper", context_wrapper="ContextWrapper"
+)
+_MAPPED = targets_in("authoring.mapped_operator", "MappedOperator OperatorPartial")
+_NOTIFIER = targets_in("authoring.notifiers", "BaseNotifier")
+_ASSETS = targets_in("authoring.assets", "Asset AssetAlias AssetAll AssetAny AssetWatcher")
+_DATASET = targets_in("authoring.assets", "Dataset")
+_DATASETS = _DATASET | targets_in(
+    "authoring.assets",
+    BaseDataset="BaseAsset",
+    DatasetAlias="AssetAlias",
+    DatasetAll="AssetAll",
+    DatasetAny="AssetAny",
+)
+_METADATA = targets_in("authoring.assets", "Metadata")
+_AT_ASSET = targets_in("operators.asset_decorator", "asset")
+_ASSET_OR_TIME = targets_in("authoring.timetables", "AssetOrTimeSchedule")
+_ASSET_TRIGGERED = targets_in("authoring.timetables", "AssetTriggeredTimetable")
+_PARTITIONED = targets_in(
+    "authoring.timetables",
+    CronPartitionTimetable="PartitionedTimetable",
+    PartitionedAssetTimetable="PartitionedTimetable",
+)
+_DEADLINES = targets_in("authoring.deadlines", "DeadlineAlert DeadlineReference")
+_DEADLINE_CALLBACKS = targets_in("authoring.deadlines", "AsyncCallback SyncCallback")
 _VERSION = targets_in("airflow_names.version", __version__="version")
 
 NAMES: dict[str, dict[str, str]] = {
-    "airflow": _DAG | _XCOM_ARG | _VERSION | targets_in("authoring.exceptions", "AirflowException"),
+    "airflow": _DAG
+    | _DATASET
+    | targets_in("authoring.assets", "Asset")
+    | _XCOM_ARG
+    | _VERSION
+    | targets_in("authoring.exceptions", "AirflowException"),
     "airflow.configuration": (
         _CONF
         | _HOME
@@ -85,26 +116,43 @@ NAMES: dict[str, dict[str, str]] = {
             **{name: f"conf.{name}" for name in ("get", "getboolean", "getfloat", "getint", "has_option")},
         )
     ),
-    "airflow.decorators": _AT_DAG | _AT_TASK | _AT_TASK_GROUP,
+    "airflow.datasets": _DATASETS,
+    "airflow.datasets.metadata": _METADATA,
+    "airflow.decorators": _AT_DAG | _AT_TASK | _AT_TASK_GROUP | _SETUP_TEARDOWN,
+    "airflow.decorators.setup_teardown": _SETUP_TEARDOWN_TASKS,
     "airflow.decorators.base": _DECORATOR_BASES,
     "airflow.decorators.python": targets_in("operators.python", "python_task"),
     "airflow.exceptions": _EXCEPTIONS,
     "airflow.hooks.subprocess": _SUBPROCESS,
+    "airflow.lineage": targets_in("authoring.lineage", "AUTO"),
+    "airflow.lineage.entities": targets_in("authoring.lineage", "Column File Table Tag User"),
     "airflow.macros": _MACROS,
     "airflow.models": (
-        _DAG | _BASE_OPERATOR | _ANY_OPERATOR | _DAG_RUN | _TASK_INSTANCE | _PARAMS | _RETURN_KEY | _SKIP_MIXIN
+        _DAG
+        | _BASE_OPERATOR
+        | _ANY_OPERATOR
+        | _DAG_RUN
+        | _TASK_INSTANCE
+        | _PARAMS
+        | _RETURN_KEY
+        | _SKIP_MIXIN
+        | targets_in("authoring.mapped_operator", "MappedOperator")
+        | targets_in("authoring.callbacks", "SlaMiss")
     ),
     "airflow.models.baseoperator": _BASE_OPERATOR | _WIRING,
     "airflow.models.dag": _DAG | _AT_DAG,
     "airflow.models.dagrun": _DAG_RUN,
+    "airflow.models.mappedoperator": _MAPPED,
     "airflow.models.operator": _ANY_OPERATOR,
     "airflow.models.param": _ALL_PARAMS,
     "airflow.models.skipmixin": _SKIPPING,
+    "airflow.models.slamiss": targets_in("authoring.callbacks", "SlaMiss"),
     "airflow.models.taskinstance": _TASK_INSTANCE | _TASK_INSTANCE_KEY | _CONTEXT,
     "airflow.models.taskinstancekey": _TASK_INSTANCE_KEY,
     "airflow.models.taskmixin": targets_in("authoring.dependencies", "DependencyMixin", TaskMixin="DependencyMixin"),
     "airflow.models.xcom": _RETURN_KEY,
     "airflow.models.xcom_arg": _XCOM_ARG | targets_in("authoring.xcom_arg", PlainXComArg="XComArg"),
+    "airflow.notifications.basenotifier": _NOTIFIER,
     "airflow.operators": _BASE_OPERATOR | _BASH | _DUMMY | _PYTHON,
     "airflow.operators.bash": _BASH,
     "airflow.operators.bash_operator": _BASH,
@@ -141,21 +189,39 @@ NAMES: dict[str, dict[str, str]] = {
         **_WEIGHT_RULE,
         **_CONF,
         **_SKIP_MIXIN,
+        **_SETUP_TEARDOWN,
+        **_NOTIFIER,
+        **_ASSETS,
+        **_METADATA,
+        **_AT_ASSET,
+        **_ASSET_OR_TIME,
+        **_PARTITIONED,
+        **_DEADLINES,
+        **_DEADLINE_CALLBACKS,
         **_INTERVAL_TIMETABLES,
         **_TRIGGER_TIMETABLES,
         **_EVENTS_TIMETABLE,
     },
     "airflow.sdk.bases.decorator": _DECORATOR_BASES | _KEYWORDS,
+    "airflow.sdk.bases.notifier": _NOTIFIER,
     "airflow.sdk.bases.operator": _BASE_OPERATOR | _WIRING,
     "airflow.sdk.bases.skipmixin": _SKIPPING,
     "airflow.sdk.configuration": _CONF,
+    "airflow.sdk.definitions.asset": _ASSETS | _DATASET | targets_in("authoring.assets", "AssetRef BaseAsset Model"),
+    "airflow.sdk.definitions.asset.decorators": _AT_ASSET,
+    "airflow.sdk.definitions.asset.metadata": _METADATA,
+    "airflow.sdk.definitions.callback": _DEADLINE_CALLBACKS,
     "airflow.sdk.definitions.context": _CONTEXT | _CURRENT_CONTEXT | _PARSING_CONTEXT,
     "airflow.sdk.definitions.dag": _DAG | _AT_DAG,
-    "airflow.sdk.definitions.decorators": _AT_DAG | _AT_TASK | _AT_TASK_GROUP,
+    "airflow.sdk.definitions.deadline": _DEADLINES | _DEADLINE_CALLBACKS,
+    "airflow.sdk.definitions.decorators": _AT_DAG | _AT_TASK | _AT_TASK_GROUP | _SETUP_TEARDOWN,
+    "airflow.sdk.definitions.decorators.setup_teardown": _SETUP_TEARDOWN_TASKS,
     "airflow.sdk.definitions.edges": _LABELS,
+    "airflow.sdk.definitions.mappedoperator": _MAPPED,
     "airflow.sdk.definitions.param": _ALL_PARAMS,
     "airflow.sdk.definitions.taskgroup": _TASK_GROUP,
     "airflow.sdk.definitions.template": _LITERAL,
+    "airflow.sdk.definitions.timetables.assets": _ASSET_OR_TIME | _ASSET_TRIGGERED,
     "airflow.sdk.definitions.timetables.events": _EVENTS_TIMETABLE,
     "airflow.sdk.definitions.timetables.interval": _INTERVAL_TIMETABLES,
     "airflow.sdk.definitions.timetables.simple": _SIMPLE_TIMETABLES,
@@ -181,11 +247,16 @@ NAMES: dict[str, dict[str, str]] = {
     "airflow.task.trigger_rule": _TRIGGER_RULE,
     "airflow.task.weight_rule": _WEIGHT_RULE,
     "airflow.templates": targets_in("authoring.jinja_environment", "NativeEnvironment SandboxedEnvironment"),
+    "airflow.timetables.assets": _ASSET_OR_TIME,
     "airflow.timetables.base": targets_in("authoring.timetables", "DagRunInfo DataInterval TimeRestriction Timetable"),
+    "airflow.timetables.datasets": targets_in("authoring.timetables", DatasetOrTimeSchedule="AssetOrTimeSchedule"),
     "airflow.timetables.events": _EVENTS_TIMETABLE,
     "airflow.timetables.interval": _INTERVAL_TIMETABLES,
-    "airflow.timetables.simple": _SIMPLE_TIMETABLES,
-    "airflow.timetables.trigger": _TRIGGER_TIMETABLES,
+    "airflow.timetables.simple": _SIMPLE_TIMETABLES
+    | _ASSET_TRIGGERED
+    | targets_in("authoring.timetables", DatasetTriggeredTimetable="AssetTriggeredTimetable"),
+    "airflow.timetables.trigger": _TRIGGER_TIMETABLES
+    | targets_in("authoring.timetables", CronPartitionTimetable="PartitionedTimetable"),
     "airflow.triggers.base": targets_in(
         "authoring.triggers",
         """BaseEventTrigger BaseTaskEndEvent BaseTrigger StartTriggerArgs TaskFailedEvent TaskSkippedEvent

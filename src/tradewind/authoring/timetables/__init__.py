@@ -1,5 +1,6 @@
 """Airflow's timetables, as views of `tradewind.schedules`, and the reading of a DAG's `schedule` argument."""
 
+from tradewind.authoring.timetables.assets import AssetOrTimeSchedule, AssetTriggeredTimetable, PartitionedTimetable
 from tradewind.authoring.timetables.base import DagRunInfo, DataInterval, TimeRestriction, Timetable
 from tradewind.authoring.timetables.conversion import schedule_spec, timetable_for
 from tradewind.authoring.timetables.events import EventsTimetable
@@ -14,6 +15,8 @@ from tradewind.authoring.timetables.simple import ContinuousTimetable, NullTimet
 from tradewind.authoring.timetables.zones import timezone_name
 
 __all__ = [
+    "AssetOrTimeSchedule",
+    "AssetTriggeredTimetable",
     "ContinuousTimetable",
     "CronDataIntervalTimetable",
     "CronTriggerTimetable",
@@ -25,6 +28,7 @@ __all__ = [
     "MultipleCronTriggerTimetable",
     "NullTimetable",
     "OnceTimetable",
+    "PartitionedTimetable",
     "TimeRestriction",
     "Timetable",
     "schedule_spec",

@@ -64,7 +64,7 @@ def schedule_spec(
     if duration is None:
         raise ScheduleError(
             f"The schedule {schedule!r} ({type(schedule).__name__}) is not supported. Give a cron string, a preset "
-            "such as '@daily', a timedelta, a relativedelta, a built-in timetable, or None."
+            "such as '@daily', a timedelta, a relativedelta, a built-in timetable, assets, or None."
         )
     check_advances(duration)
     # Whatever its documentation says, Airflow 3 gives a duration data intervals when the cron setting is on.
