@@ -9,6 +9,7 @@ from enum import StrEnum
 from itertools import zip_longest
 
 from tradewind.model.errors import TradewindError
+from tradewind.model.runs import NOT_MAPPED, TaskInstance
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -55,6 +56,14 @@ def confirm(question: str) -> bool:
 
 def stamp(moment: datetime | None) -> str:
     return moment.isoformat() if moment else ""
+
+
+def index_of(instance: TaskInstance) -> str:
+    return "" if instance.map_index == NOT_MAPPED else str(instance.map_index)
+
+
+def name_of(instance: TaskInstance) -> str:
+    return f"{instance.task_id}[{index}]" if (index := index_of(instance)) else instance.task_id
 
 
 def counted(count: int, noun: str) -> str:

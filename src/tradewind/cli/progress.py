@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from typer import Exit
 
-from tradewind.cli.output import INTERRUPTED, counted, say
+from tradewind.cli.output import INTERRUPTED, counted, name_of, say
 from tradewind.model.backfills import Backfill, BackfillState
 from tradewind.model.states import TaskState
 
@@ -83,7 +83,9 @@ def show_failures(installation: "Installation", plan: "Plan") -> None:
     failures = backfills.failures(installation, plan)
     for run, instance in failures[:_MOST_FAILURES_SHOWN]:
         state = instance.state or "not started, as it depends on an earlier run that did not succeed"
-        say(f"{run.run_id}  {instance.task_id}  {state}  {instance.reason or ''}".rstrip())
+        say(f"{run.run_id}  {name_of(instance)}  {state}  {instance.reason or ''}".rstrip())
+        if instance.label:
+            say(f"  input: {instance.label}")
         if instance.state is TaskState.FAILED and instance.try_number:
             say(f"  log: {run_logs.log_of(installation, instance)}")
     if len(failures) > _MOST_FAILURES_SHOWN:

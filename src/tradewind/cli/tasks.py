@@ -18,9 +18,10 @@ from tradewind.cli.common import (
     Verbose,
     Yes,
 )
-from tradewind.cli.output import Format, confirm, counted, say, show, stamp
+from tradewind.cli.output import Format, Row, confirm, counted, index_of, say, show, stamp
 from tradewind.model.errors import did_you_mean
-from tradewind.model.runs import NOT_MAPPED
+from tradewind.model.runs import NOT_MAPPED, TaskInstance
+from tradewind.model.states import TaskState
 
 if TYPE_CHECKING:
     from tradewind.services.lookup import KnownDag
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 app = common.group("List, test and clear tasks, and read their states.")
 
 _MOST_INDENTS = 40
+_FAILED_TRY = (TaskState.FAILED, TaskState.UP_FOR_RETRY)
 
 
 @app.command("list")
@@ -90,11 +92,19 @@ def state(
     print(instance.state)
     if instance.reason:
         say(instance.reason)
+    if instance.label and instance.state in _FAILED_TRY:
+        say(f"Input: {instance.label}")
 
 
 @app.command("states-for-dag-run")
 def states_for_dag_run(
-    dag_id: DagId, run_name: RunName, output: Output = Format.TABLE, verbose: Verbose = False
+    dag_id: DagId,
+    run_name: RunName,
+    reasons: Annotated[
+        bool, Option("--reasons", help="In every format, add why each task ended as it did, and a mapped one's input.")
+    ] = False,
+    output: Output = Format.TABLE,
+    verbose: Verbose = False,
 ) -> None:
     """Show the state of every task in a run."""
     from tradewind.services import lookup, runs
@@ -102,8 +112,12 @@ def states_for_dag_run(
     installation = common.open_installation(verbose)
     lookup.find_dag(installation, dag_id, even_if_gone=True)
     run = lookup.find_run(installation, dag_id, run_name)
-    rows = (
-        {
+    instances = runs.instances_of(installation, run)
+    has_mapped = any(map(index_of, instances))
+    explains = reasons or (output is Format.TABLE and any(each.state in _FAILED_TRY for each in instances))
+
+    def row_of(instance: TaskInstance) -> Row:
+        row = {
             "dag_id": run.dag_id,
             "execution_date": stamp(run.logical_date),
             "logical_date": stamp(run.logical_date),
@@ -112,9 +126,16 @@ def states_for_dag_run(
             "start_date": stamp(instance.started_at),
             "end_date": stamp(instance.ended_at),
         }
-        for instance in runs.instances_of(installation, run)
-    )
-    show(rows, output, only_in_data=["logical_date"])
+        if has_mapped:
+            row["map_index"] = index_of(instance)
+        is_told = reasons or instance.state in _FAILED_TRY
+        if explains and has_mapped:
+            row["input"] = (is_told and instance.label) or ""
+        if explains:
+            row["reason"] = (is_told and instance.reason) or ""
+        return row
+
+    show(map(row_of, instances), output, only_in_data=["logical_date"])
 
 
 @app.command()

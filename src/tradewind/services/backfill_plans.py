@@ -14,6 +14,7 @@ from tradewind.model.calls import FindRuns
 from tradewind.model.errors import NotFoundError, ScheduleError, TradewindError, did_you_mean
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.timing import PlannedRun
+from tradewind.scheduler.run_requests import check_conf
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag, compile_pattern, say_if_guessed
 from tradewind.services.pools import find_pool
@@ -50,7 +51,8 @@ def tasks_matching(dag: KnownDag, regex: str, *, with_upstream: bool) -> tuple[s
     if not matched:
         hint = did_you_mean(regex, graph.tasks) or f" See `tradewind tasks list {dag.dag_id}`."
         raise NotFoundError(f"No task of {dag.dag_id} matches {regex!r}.{hint}")
-    return tuple(sorted(graph.with_upstream(matched) if with_upstream else matched))
+    chosen = graph.with_setups_and_teardowns(graph.with_upstream(matched) if with_upstream else matched)
+    return tuple(sorted(chosen))
 
 
 def plan(installation: Installation, dag: KnownDag, order: BackfillOrder) -> Plan:
@@ -77,7 +79,11 @@ def plan(installation: Installation, dag: KnownDag, order: BackfillOrder) -> Pla
     if not dates:
         raise ScheduleError(_why_no_dates(dag, order, now))
     _check_tasks(installation, dag, order)
-    return Plan(dag, order, dates[::-1] if order.backwards else dates, now)
+    made = Plan(dag, order, dates[::-1] if order.backwards else dates, now)
+    # With none given, a run that exists keeps its own conf.
+    if dag.spec.params and (order.conf is not None or len(runs_by_date(installation, made)) < len(dates)):
+        check_conf(dag.spec, order.conf, installation.settings)
+    return made
 
 
 def _why_no_dates(dag: KnownDag, order: BackfillOrder, now: datetime) -> str:

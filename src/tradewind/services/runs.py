@@ -8,6 +8,7 @@ from tradewind.model.calls import FindRuns
 from tradewind.model.errors import NotFoundError
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.states import Dialect, RunType
+from tradewind.scheduler.run_requests import check_conf
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag, require_inside, say_if_guessed
 
@@ -22,6 +23,7 @@ def trigger(
     whole_seconds: bool,
 ) -> Run:
     require_inside(dag, installation)
+    check_conf(dag.spec, conf, installation.settings)
     say_if_guessed(installation, dag)
     with installation.deciding(dag.dag_id) as (_, turn, engine, state):
         requested_at = turn.now
