@@ -6,6 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from tradewind.authoring.exceptions import AirflowConfigException
+from tradewind.authoring.masking import mask_secret, mask_stored_text
+from tradewind.authoring.provider_registry import configured_default
+from tradewind.config.secret_settings import SECRET_SETTINGS, secret_setting
 from tradewind.config.settings import current_settings
 
 _NO_FALLBACK: Any = object()
@@ -69,6 +72,8 @@ class Configuration:
     def _text(self, section: str, key: str) -> str | None:
         name = f"{section}.{key}".lower()
         value = _our_own_values().get(name)
+        if name in SECRET_SETTINGS:
+            return _secret(section.lower(), key.lower())
         if value is None:
             found = current_settings().sources.find(section, key)
             value = found.text if found else _defaults().get(name)
@@ -76,6 +81,8 @@ class Configuration:
 
     def _read(self, section: str, key: str, fallback: Any, parse: Callable[[str], Any], expected: str) -> Any:
         text = self._text(section, key)
+        if text is None and fallback is _NO_FALLBACK:
+            text = configured_default(section.lower(), key.lower())
         if text is None:
             if fallback is _NO_FALLBACK:
                 raise AirflowConfigException(
@@ -131,6 +138,17 @@ class Configuration:
         if keys is None:
             raise KeyError(section)
         return keys
+
+
+def _secret(section: str, key: str) -> str | None:
+    from tradewind.authoring.secret_lookup import setting_from_backend
+
+    text = secret_setting(current_settings().sources, section, key, setting_from_backend)
+    if text and key.endswith("_kwargs"):
+        mask_stored_text(text, "arguments")
+    else:
+        mask_secret(text)
+    return text
 
 
 def _boolean(text: str) -> bool:

@@ -41,6 +41,11 @@ def configured_backends() -> tuple[BaseSecretsBackend, ...]:
     return tuple(backends)
 
 
+def setting_from_backend(name: str) -> str | None:
+    values = (backend.get_config(name) for backend in configured_backends())
+    return next((str(value) for value in values if value is not None), None)
+
+
 def all_backends() -> list[BaseSecretsBackend]:
     from tradewind.authoring.secrets_backends import EnvironmentVariablesBackend, MetastoreBackend
 

@@ -4,7 +4,7 @@ import re
 
 from typer import TyperException
 
-from tradewind.cli import backfills, common, dag_schedules, dags, pools, system, tasks, trying
+from tradewind.cli import backfills, common, connections, dag_schedules, dags, pools, system, tasks, trying, variables
 from tradewind.cli.old_spellings import OLD_COMMANDS, modernise
 from tradewind.cli.output import say
 from tradewind.model.errors import UsageError, did_you_mean
@@ -22,6 +22,8 @@ app.add_typer(dags.app, name="dags")
 app.add_typer(tasks.app, name="tasks")
 app.add_typer(backfills.app, name="backfill")
 app.add_typer(pools.app, name="pools")
+app.add_typer(variables.app, name="variables")
+app.add_typer(connections.app, name="connections")
 app.add_typer(system.db, name="db")
 
 

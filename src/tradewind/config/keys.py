@@ -1,14 +1,24 @@
 """The key with which secrets are encrypted at rest."""
 
 import os
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Self
 
+from tradewind.config.secret_queries import SecretQuery, ask_in_worker
+from tradewind.config.secret_settings import secret_setting
 from tradewind.config.settings import Settings
 from tradewind.model.errors import ConfigError
 
 if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
+
+
+@cache
+def _from_backend(name: str) -> str:
+    # An absent one is an error, and so is asked for again.
+    if value := ask_in_worker(SecretQuery("setting", name)):
+        return str(value)
+    raise ConfigError(f"[core] fernet_key_secret gave no value. Add {name!r} to the [secrets] backend.")
 
 
 class Cipher:
@@ -18,10 +28,14 @@ class Cipher:
         self._settings = settings
         self._path = settings.home.state / "secret.key"
 
-    def seal(self, text: str) -> str:
+    def ready(self) -> Self:
+        """Fetch or make the key now, which may be slow, rather than inside a write."""
         if not self._configured and not self._path.exists():
             self._make_key_file()
-        return self._fernet.encrypt(text.encode()).decode()
+        return self
+
+    def seal(self, text: str) -> str:
+        return self.ready()._fernet.encrypt(text.encode()).decode()
 
     def unseal(self, token: str) -> str:
         from cryptography.fernet import InvalidToken
@@ -33,8 +47,8 @@ class Cipher:
 
     @cached_property
     def _configured(self) -> list[str]:
-        found = self._settings.sources.find("core", "fernet_key")
-        return found.text.replace(",", " ").split() if found else []
+        text = secret_setting(self._settings.sources, "core", "fernet_key", _from_backend)
+        return (text or "").replace(",", " ").split()
 
     @cached_property
     def _fernet(self) -> "MultiFernet":

@@ -5,7 +5,8 @@ No message here quotes a value, which may be a secret.
 
 import json
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,19 @@ def read_entries(path: str) -> dict[str, Any]:
 
 def read_connections(path: str) -> dict[str, ConnectionRecord]:
     return {conn_id: _connection(conn_id, value) for conn_id, value in read_entries(path).items()}
+
+
+def yaml_text(entries: Mapping[str, Any]) -> str:
+    import yaml
+
+    return yaml.safe_dump(entries, sort_keys=False)
+
+
+def env_text(entries: Mapping[str, str]) -> str:
+    for name, value in entries.items():
+        if not re.fullmatch(r"[^\s=#][^\s=]*", name) or "\n" in value or "\r" in value:
+            raise TradewindError(f"{name!r} does not fit on one line of an env file. Export to .json or .yaml.")
+    return "".join(f"{name}={value}\n" for name, value in entries.items())
 
 
 def write_private(path: str, text: str) -> None:

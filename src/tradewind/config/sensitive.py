@@ -38,9 +38,9 @@ class Sensitivity:
         return any(word in plain for word in self._words)
 
     def hidden(self, value: Any, name: object = None, scrub: Callable[[str], str] = str, stars: str = STARS) -> Any:
-        """A copy with stars for all text under a sensitive name, at any depth. Other text goes through `scrub`."""
+        """A copy with stars for all under a sensitive name, at any depth. Other text goes through `scrub`."""
         if self.is_sensitive(name):
-            return self.hidden(value, None, lambda _: stars, stars)
+            return _all_starred(value, stars)
         if isinstance(value, str):
             return scrub(value)
         if isinstance(value, Mapping):
@@ -49,6 +49,14 @@ class Sensitivity:
             items = [self.hidden(each, None, scrub, stars) for each in value]
             return items if isinstance(value, list) else tuple(items)
         return value
+
+
+def _all_starred(value: Any, stars: str) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _all_starred(each, stars) for key, each in value.items()}
+    if isinstance(value, list | tuple | set):
+        return (list if isinstance(value, list) else tuple)(_all_starred(each, stars) for each in value)
+    return value if value is None or isinstance(value, bool) else stars
 
 
 def _plain(name: str) -> str:

@@ -92,6 +92,8 @@ def from_fields(conn_id: str, fields: Mapping[str, Any]) -> ConnectionRecord:
         if any(value for name, value in given.items() if name not in ("uri", "description")):
             raise InvalidConnection(conn_id, "give `uri` or the separate fields, not both.")
         return replace(from_uri(conn_id, uri), description=texts.get("description"))
+    if texts.get("password") == "":
+        del texts["password"]
     extra = given.get("extra", given.get("extra_dejson"))
     if extra and not isinstance(extra, str):
         extra = json.dumps(extra, default=str)
@@ -108,7 +110,7 @@ def extra_of(record: ConnectionRecord) -> Any:
     """Empty if `extra` is not JSON, which Airflow 2 allows."""
     try:
         return json.loads(record.extra or "{}")
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}
 
 

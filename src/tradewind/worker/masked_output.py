@@ -1,0 +1,105 @@
+"""Sends descriptors 1 and 2 through a masking process, from the moment that this one learns its first secret.
+
+The filter is a process and not a thread, so that it outlives a crash of the task and writes its last words.
+"""
+
+import contextlib
+import ctypes
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+
+from tradewind.authoring import mask_filter, masking
+from tradewind.worker import output_filter
+
+_CATCH_UP_SECONDS = 10
+_PR_SET_CHILD_SUBREAPER, _PR_GET_CHILD_SUBREAPER = 36, 37
+# With its header and in hex, a piece stays within the 512 bytes that every system writes to a pipe at once.
+_PIECE_BYTES = 240
+
+
+class _Filter:
+    def __init__(self) -> None:
+        self._owner = os.getpid()
+        their_orders, self._orders = os.pipe()
+        self._receipts, their_receipts = os.pipe()
+        # One pipe for both where they go to one place, which keeps their lines in order.
+        groups = [(1, 2)] if os.path.sameopenfile(1, 2) else [(1,), (2,)]
+        pipes = [os.pipe() for _ in groups]
+        theirs = [their_orders, their_receipts]
+        for group, (source, _) in zip(groups, pipes, strict=True):
+            theirs += [source, os.dup(group[0])]
+        # In the background of a shell, in a session of its own and with no environment, it is none of the task's
+        # family: a timeout does not end it, and the task's own wait() never meets it.
+        program = [sys.executable, "-I", "-S", "-B", output_filter.__file__, mask_filter.__file__, *map(str, theirs)]
+        with _adopting_no_orphans():
+            subprocess.run(
+                ["/bin/sh", "-c", '"$@" >/dev/null 2>&1 &', "sh", *program],
+                env={name: value for name, value in os.environ.items() if name.endswith("LD_LIBRARY_PATH")},
+                pass_fds=theirs,
+                start_new_session=True,
+                check=True,
+            )
+        for group, (_, inlet) in zip(groups, pipes, strict=True):
+            for descriptor in group:
+                os.dup2(inlet, descriptor)
+            os.close(inlet)
+        for descriptor in theirs:
+            os.close(descriptor)
+
+    def add(self, secrets: Iterable[str]) -> None:
+        for secret in secrets:
+            data = secret.encode(errors="backslashreplace")
+            for start in range(0, len(data), _PIECE_BYTES):
+                self._order(output_filter.PIECE, data[start : start + _PIECE_BYTES])
+            self._order(output_filter.SECRET_ENDS)
+
+    def catch_up(self) -> None:
+        if os.getpid() == self._owner:
+            self._order(output_filter.CATCH_UP)
+            # Not select(), which fails on the high descriptors of a task with many open files.
+            receipt = select.poll()
+            receipt.register(self._receipts, select.POLLIN)
+            if receipt.poll(_CATCH_UP_SECONDS * 1000):
+                os.read(self._receipts, 1)
+
+    def _order(self, kind: bytes, data: bytes = b"") -> None:
+        # Forks of the task share the pipe, so each line names its sender.
+        os.write(self._orders, b"%b %d %b\n" % (kind, os.getpid(), data.hex().encode()))
+
+
+_filter: _Filter | None = None
+
+
+def start_on_first_secret() -> None:
+    """Call once descriptors 1 and 2 lead where they should."""
+    masking.tell_of_secrets(_add)
+
+
+def catch_up() -> None:
+    """Return once all that was written so far has reached the log."""
+    if _filter:
+        with contextlib.suppress(OSError):
+            _filter.catch_up()
+
+
+def _add(secrets: Iterable[str]) -> None:
+    global _filter
+    _filter = _filter or _Filter()
+    _filter.add(secrets)
+
+
+@contextlib.contextmanager
+def _adopting_no_orphans() -> Iterator[None]:
+    adopts = ctypes.c_int()
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_GET_CHILD_SUBREAPER, ctypes.byref(adopts), 0, 0, 0)
+    if adopts:
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+    try:
+        yield
+    finally:
+        if adopts:
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
