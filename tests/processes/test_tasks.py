@@ -15,6 +15,7 @@ def is_on_its_own():
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert signal.set_wakeup_fd(-1) == -1 and not signal.pthread_sigmask(signal.SIG_BLOCK, [])
     assert not {"sqlalchemy", "alembic", "tradewind.store"} & set(sys.modules)
+    assert "rehearsal" not in os.environ.values()
     return 7
 
 @task

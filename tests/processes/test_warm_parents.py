@@ -6,6 +6,7 @@ import pytest
 
 from tests.processes.building import noted_pid, release, write_dag
 from tests.support.home import is_alive, wait_until
+from tradewind.worker.rehearsal import rehearse
 
 TWO_TASKS = """
 for name in "ab":
@@ -98,3 +99,13 @@ def test_killing_the_parent_costs_no_task(home):
 
     assert [run.state for run in home.finished_runs("pair")] == ["success"]
     assert [each.try_number for each in home.instances("pair").values()] == [1, 1]
+
+
+def test_a_rehearsal_runs_a_whole_task_and_leaves_no_trace(monkeypatch, caplog, capfd):
+    monkeypatch.setenv("AIRFLOW_CTX_DAG_ID", "outer")
+    caplog.set_level("INFO")
+    before = dict(os.environ)
+
+    assert rehearse().result == "success"
+
+    assert (dict(os.environ), caplog.text, capfd.readouterr()) == (before, "", ("", ""))

@@ -17,6 +17,10 @@ from tradewind.worker.attempt import run_attempt
 from tradewind.worker.link import Link
 from tradewind.worker.messages import ParseJob, job_decoder
 from tradewind.worker.parsing import parse
+from tradewind.worker.rehearsal import rehearse
+
+# Python rewrites a function's bytecode after its first few calls.
+_REHEARSALS = 10
 
 
 def warm_up() -> None:
@@ -27,6 +31,8 @@ def warm_up() -> None:
     logs.configure_logging(current_settings().logging_level)
     hook.install()
     hook.preload()
+    for _ in range(_REHEARSALS):
+        rehearse()
 
 
 def serve(descriptor: int) -> NoReturn:
@@ -40,8 +46,10 @@ def serve(descriptor: int) -> NoReturn:
         atexit._clear()
         libraries.reseed()
         settings = current_settings()
-        user_code.open_users_folders(settings)
         link = Link(socket.socket(fileno=descriptor), settings.home)
+        if not link.has_job():
+            rehearse()
+        user_code.open_users_folders(settings)
         if line := link.read_job():
             job = job_decoder.decode(line)
             if isinstance(job, ParseJob):

@@ -54,6 +54,9 @@ class Link:
         self._socket = None
         self._lock = threading.RLock()
 
+    def has_job(self) -> bool:
+        return self._socket is not None and bool(select.select([self._socket], [], [], 0)[0])
+
     def read_job(self) -> bytes | None:
         """None if the leader hangs up instead."""
         assert self._socket is not None
