@@ -11,7 +11,6 @@ import sysconfig
 from importlib import machinery
 from types import CodeType, ModuleType
 
-import tradewind
 from tradewind.config.settings import Settings, current_settings
 from tradewind.worker.digests import digest_of
 
@@ -24,7 +23,7 @@ _LIBRARY_FOLDERS = tuple(
         sysconfig.get_path("stdlib"),
         *site.getsitepackages(),
         site.getusersitepackages(),
-        *tradewind.__path__,
+        os.path.dirname(os.path.dirname(__file__)),
     )
 )
 
