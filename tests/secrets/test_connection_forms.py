@@ -36,6 +36,7 @@ def test_uris_that_airflow_misreads(uri, conn_type, host, extra):
     ("text", "remedy"),
     [
         ("postgres://etl:hunter2/x@db.invalid", "Percent-encode"),
+        ("http://api.invalid?token=hunter2#x", "%23"),
         ("etl:hunter2@db.invalid", "type://login"),
         ('{"password": "hunter2",}', "not valid JSON"),
         ('{"pasword": "hunter2"}', "Did you mean 'password'"),

@@ -1,11 +1,15 @@
+import json
 import subprocess
 import sys
 
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
+from tradewind.airflow_names import hook
 from tradewind.authoring.object_storage_path import ObjectStoragePath
 from tradewind.authoring.object_stores import attach
+from tradewind.authoring.xcom_json import from_json, to_json
+from tradewind.model.states import Dialect
 
 
 def test_a_paths_parts_are_those_that_airflow_gives():
@@ -64,6 +68,14 @@ def test_a_folder_moves_between_stores_by_connection(tmp_path, protocol):
     assert [str(each) for each in remote.iterdir()] == [f"{protocol}://lake_login@bucket/copy/deep"]
     remote.copy_into(str(tmp_path), recursive=True)
     assert (tmp_path / "copy" / "deep" / "a.txt").read_text() == "one"
+
+
+def test_a_path_passes_through_an_xcom_in_airflows_form():
+    hook.install()
+    path = ObjectStoragePath("s3://aws_default@bucket/a")
+    text = to_json(path, Dialect.AIRFLOW_3)
+    assert json.loads(text)["__classname__"] == "airflow.sdk.io.path.ObjectStoragePath"
+    assert from_json(text) == path
 
 
 def test_a_connection_is_never_ignored():

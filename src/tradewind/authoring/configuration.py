@@ -42,6 +42,7 @@ def _our_own_values() -> dict[str, object]:
 def _defaults() -> dict[str, object]:
     settings = current_settings()
     return {
+        "core.allowed_deserialization_classes": "airflow.io.path.* airflow.sdk.io.path.*",
         "core.default_timezone": settings.default_timezone,
         "core.executor": "LocalExecutor",
         "core.parallelism": settings.parallelism,

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from tradewind.authoring.mask_filter import covered_spans
+from tradewind.authoring.mask_filter import StreamMask, covered_spans
 from tradewind.config.sensitive import STARS, Sensitivity
 from tradewind.config.settings import current_settings
 
@@ -61,6 +61,15 @@ def redact_text(text: str, replacement: str = STARS) -> str:
     for start, end in reversed(covered_spans(text, _forms)):
         text = text[:start] + replacement + text[end:]
     return text
+
+
+def redact_line(text: str) -> str:
+    """For a line that may have been shortened to end in "...", in the middle of a secret."""
+    if not text.endswith("..."):
+        return redact_text(text)
+    kept = text.removesuffix("...")
+    shown = StreamMask({each.encode(errors="replace") for each in _forms}).feed(kept.encode(errors="replace"))
+    return shown.decode(errors="ignore") + "..."
 
 
 def tell_of_secrets(listener: Callable[[Iterable[str]], None]) -> None:

@@ -43,6 +43,8 @@ class StatResult(dict[str, Any]):
 
 
 class ObjectStoragePath:
+    # The name under which an XCom holds it.
+    __module__ = "airflow.sdk.io.path"
     __version__ = 1
     sep = root_marker = "/"
     # A path in an operator's template field is rendered.

@@ -48,6 +48,8 @@ def from_uri(conn_id: str, uri: str) -> ConnectionRecord:
         raise InvalidConnection(
             conn_id, "its URI has no valid host and port. Percent-encode any of / ? # [ ] in the login and password."
         ) from None
+    if parts.fragment and (parts.query or "@" in parts.fragment):
+        raise InvalidConnection(conn_id, "a `#` cuts its URI short. Write it as %23.")
     host = unquote(parts.hostname or "")
     if "/" in host:
         # A path, whose case matters.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from typing import Any
 
 from tradewind.config import secret_files
@@ -11,6 +12,8 @@ from tradewind.model.errors import NotFoundError, TradewindError, did_you_mean
 from tradewind.model.secrets import VariableRecord
 from tradewind.model.states import Dialect
 from tradewind.services.installation import Installation
+
+_LOOKS_LIKE_SHELL = re.compile(r"^['\"\s]|\s#|\s$")
 
 
 def variable_keys(installation: Installation) -> list[str]:
@@ -56,6 +59,9 @@ def import_variables(installation: Installation, path: str, on_existing: str) ->
     with installation.store.read() as transaction:
         dialect = installation.ambient_dialect(transaction)
     variables = [_from_entry(key, entry, dialect) for key, entry in entries.items()]
+    is_env = secret_files.format_of(path) == "env"
+    if doubtful := [each.key for each in variables if is_env and _LOOKS_LIKE_SHELL.search(each.value)]:
+        installation.notify(f"Quotes, comments and outer spaces are kept as part of the value: {', '.join(doubtful)}.")
     return len(variables), _save(installation, variables, on_existing)
 
 
