@@ -63,6 +63,7 @@ def send_mime_email(
     e_from: str, e_to: str | list[str], mime_msg: Message, conn_id: str | None = DEFAULT_CONN_ID, dryrun: bool = False
 ) -> None:
     import smtplib
+    from email.utils import parseaddr
 
     if not e_to:
         raise ValueError("The email has no recipient. Give it an address to go to.")
@@ -76,7 +77,7 @@ def send_mime_email(
                 session.starttls(context=_tls_context(server))
             if user and password:
                 session.login(user, password)
-            refused = session.send_message(mime_msg, e_from, e_to)
+            refused = session.send_message(mime_msg, parseaddr(e_from)[1], e_to)
             # The message is accepted by now. To fail here would have it sent twice.
             with suppress(OSError):
                 session.quit()
