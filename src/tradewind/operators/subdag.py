@@ -63,7 +63,7 @@ class SubDagOperator(BaseSensorOperator):
         return all(task.pool != self.pool for task in self.subdag.tasks)
 
     def execute(self, context: Context) -> None:
-        if context["ti"].first_poked_at is None:
+        if not context["task_reschedule_count"]:
             self._start(context)
         super().execute(context)
         run = self._run(context)

@@ -53,6 +53,8 @@ def fork(operator, task_id, **arguments):
 
 
 def describe(first, second, ds, logical_date, params, templates_dict=None):
+    import os
+
     return [first, second, ds, type(logical_date).__name__, logical_date.isoformat(), params["limit"], templates_dict,
             virtualenv_string_args, os.environ.get("GREETING")]  # noqa: F821
 

@@ -146,7 +146,7 @@ class BaseSensorOperator(BaseOperator, SkipMixin):
 
 
 def waiting_since(context: Mapping[str, Any]) -> datetime:
-    """Now, unless an earlier process of this try has poked. Users' tests pass contexts of their own making."""
+    """Now, unless an earlier process of this task has poked. Users' tests pass contexts of their own making."""
     first = getattr(context.get("ti"), "first_poked_at", None)
     return first if isinstance(first, datetime) else utcnow()
 
