@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.authoring.harness import instance_of, run_of
+from tests.support.home import wait_until
 from tradewind.authoring.email import send_email, send_task_alert
 from tradewind.authoring.masking import mask_secret
 from tradewind.authoring.run_context import build_context
@@ -218,3 +219,24 @@ def test_an_alert_that_cannot_be_sent_is_only_logged(serve, alert, caplog):
     serve(None)
     alert()
     assert "could not be emailed to ['a@example.com']" in caplog.text
+
+
+def test_a_task_that_retries_and_fails_sends_an_alert_each_time(serve, home):
+    inbox = serve(None)
+    home.set(smtp__smtp_host=LOOPBACK, smtp__smtp_port=inbox.port, smtp__smtp_starttls=False, smtp__smtp_user="ann")
+    home.set(smtp__smtp_password_cmd="echo from-a-command", core__dags_are_paused_at_creation=False)
+    home.write(
+        "failing.py",
+        """
+        from datetime import datetime
+        from airflow import DAG
+        from airflow.operators.python import PythonOperator
+        with DAG("d", schedule_interval="@once", start_date=datetime(2024, 1, 1)):
+            PythonOperator(task_id="t", python_callable=lambda: 1 / 0, email="a@example.com", retries=1, retry_delay=0)
+        """,
+    )
+    home.start_scheduler()
+    wait_until(lambda: len(inbox.messages) == 2, "both alerts")
+    first, second = sorted(map(html_of, inbox.messages))
+    assert "Try 1 out of 2" in first and "Try 2 out of 2" in second and "division by zero" in second
+    assert inbox.logins == [("ann", "from-a-command")] * 2

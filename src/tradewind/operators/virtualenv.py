@@ -51,7 +51,7 @@ class _BasePythonVirtualenvOperator(PythonOperator):
         super().__init__(python_callable=python_callable, **kwargs)
         if not isinstance(python_callable, FunctionType) or python_callable.__name__ == "<lambda>":
             raise InvalidArgument(f"{self!r} sends its function's source to another Python. Write it with `def`.")
-        if inspect.isgeneratorfunction(python_callable):
+        if python_callable.__code__.co_flags & inspect.CO_GENERATOR:
             raise InvalidArgument(f"The function of {self!r} cannot yield from another Python. Return the value.")
         if use_dill:
             self._note_old_argument("use_dill", self._dag)
@@ -206,9 +206,9 @@ def is_venv_installed() -> bool:
 
 def _as_list(values: Any) -> list[Any]:
     """One value may be another task's output, which stands for any number."""
-    if isinstance(values, ResolveMixin):
-        return [values]
-    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values] if values else []
+    if values is None or (isinstance(values, str) and not values):
+        return []
+    return [values] if isinstance(values, str | ResolveMixin) or not isinstance(values, Iterable) else list(values)
 
 
 def _flattened(values: Iterable[Any]) -> list[str]:

@@ -123,6 +123,9 @@ NAMES: dict[str, dict[str, str]] = {
         "operators.refused", "ApprovalOperator HITLBranchOperator HITLEntryOperator HITLOperator"
     ),
     f"{_STANDARD}.sensors.time": _TIME_SENSORS,
+    f"{_STANDARD}.version_compat": targets_in(
+        "operators.version_compat", " ".join(f"AIRFLOW_V_3_{each}_PLUS" for each in ("0", "1", "1_3", "2", "3", "4"))
+    ),
     "airflow.sdk": _BRANCH_BASES | _BASE_SENSOR | _POKE_RETURN_VALUE,
     "airflow.sdk.bases.branch": _BRANCH_BASES,
     "airflow.sdk.bases.sensor": _SENSOR_BASES,
