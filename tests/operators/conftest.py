@@ -12,7 +12,7 @@ from tradewind.authoring.xcom_json import from_json
 
 @pytest.fixture
 def first_event():
-    """Stores a trigger and makes it again, as a deferral does, and runs it. `meanwhile` is called once it has looked."""
+    """Stores a trigger and makes it again, as a deferral does, and runs it. `meanwhile` is called as it waits."""
 
     def run(trigger, meanwhile=None):
         path, arguments = trigger.serialize()

@@ -1,4 +1,4 @@
-"""Records what real Airflow does with a file in dags/. Run it with that Airflow's Python, in a new home with a database:
+"""Records what real Airflow does with a file in dags/. Run it with that Airflow's Python and a new database:
 
 AIRFLOW__CORE__LOAD_EXAMPLES=False AIRFLOW__CORE__DAGS_FOLDER=$PWD/dags python record.py standard_2
 """

@@ -69,7 +69,9 @@ def serve(certificate, configure, monkeypatch):
         inbox = Inbox()
         with socket.create_server((LOOPBACK, 0)) as probe:
             inbox.port = probe.getsockname()[1]
-        options = {"authenticator": inbox.authenticate, "auth_require_tls": False} | ({security: tls} if security else {})
+        options = {"authenticator": inbox.authenticate, "auth_require_tls": False} | (
+            {security: tls} if security else {}
+        )
         controllers.append(Controller(inbox, LOOPBACK, inbox.port, server_hostname="mail", ready_timeout=60, **options))
         controllers[-1].start()
         configure(smtp__smtp_host=LOOPBACK, smtp__smtp_port=str(inbox.port))
@@ -96,7 +98,8 @@ def test_the_operator_sends_its_rendered_message(serve, configure, load, runtime
         from airflow.operators.email_operator import EmailOperator
         with DAG("d"):
             EmailOperator(
-                task_id="mail", to='"Lee, Ann" <a@example.com>; b@example.com', cc=["c@example.com"], bcc="d@example.com",
+                task_id="mail", to='"Lee, Ann" <a@example.com>; b@example.com', cc=["c@example.com"],
+                bcc="d@example.com",
                 subject="Día {{{{ ds }}}}", html_content="body.html", files=['{tmp_path}/ré"port.csv'],
                 custom_headers={{"Reply-To": "e@example.com"}},
             )

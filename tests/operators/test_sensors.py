@@ -67,7 +67,9 @@ def test_a_rescheduled_sensor_counts_its_timeout_from_the_first_poke(clock):
 
 
 def test_backoff_doubles_up_to_max_wait_and_the_timeout(clock):
-    sensor = Never(task_id="s", mode="reschedule", poke_interval=10, exponential_backoff=True, max_wait=300, timeout=900)
+    sensor = Never(
+        task_id="s", mode="reschedule", poke_interval=10, exponential_backoff=True, max_wait=300, timeout=900
+    )
     for reschedules, least in enumerate([5, 10, 20, 40]):
         assert least <= pause_of(sensor, poked_since(NOON, reschedules)) < 2 * least
     assert pause_of(sensor, poked_since(NOON, 5000)) == 300

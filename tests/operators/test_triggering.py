@@ -38,7 +38,8 @@ def test_every_way_to_trigger_a_dag(home):
         TriggerDagRunOperator(task_id="old_style", python_callable=fill_in, execution_date="2024-02-01")
         TriggerDagRunOperator(task_id="declined", python_callable=lambda context, order: None)
         TriggerDagRunOperator(
-            task_id="text", logical_date="2024-02-03T09:00+09:00", conf='{{"b": 2}}', wait_for_completion="{{{{ 1 > 2 }}}}"
+            task_id="text", logical_date="2024-02-03T09:00+09:00", conf='{{"b": 2}}',
+            wait_for_completion="{{{{ 1 > 2 }}}}",
         )
         TriggerDagRunOperator(task_id="paused", fail_when_dag_is_paused=True)
         TriggerDagRunOperator(task_id="unknown", trigger_dag_id="absent")
@@ -49,7 +50,9 @@ def test_every_way_to_trigger_a_dag(home):
     home.run("dags", "trigger", "parent", "-e", "2024-03-01")
     home.start_scheduler()
     home.finished_runs("parent")
-    assert {task_id: each.reason.partition(":")[0] for task_id, each in home.instances("parent").items() if each.reason} == {
+    assert {
+        task_id: each.reason.partition(":")[0] for task_id, each in home.instances("parent").items() if each.reason
+    } == {
         "paused": "DagIsPaused",
         "unknown": "DagNotFound",
         "bad_conf": "InvalidArgument",

@@ -12,7 +12,6 @@ from tradewind.authoring.configuration import conf
 from tradewind.authoring.connections import Connection
 from tradewind.authoring.email_messages import Addresses, build_mime_message
 from tradewind.authoring.exceptions import AirflowConfigException, AirflowException, AirflowNotFoundException
-from tradewind.authoring.masking import mask_secret
 
 if TYPE_CHECKING:
     import smtplib
@@ -165,14 +164,7 @@ def _is_set(switch: object) -> bool:
 def _credentials(connection: Connection | None) -> tuple[str | None, str | None]:
     if connection is not None and connection.login and connection.password:
         return connection.login, connection.password
-    password = conf.get("smtp", "smtp_password", fallback=None)
-    for key in ("smtp_password_cmd", "smtp_password_secret"):
-        if not password and conf.get("smtp", key, fallback=None):
-            raise AirflowConfigException(
-                f"Tradewind does not read [smtp] {key}. Put the login and password in the connection {DEFAULT_CONN_ID}."
-            )
-    mask_secret(password)
-    return conf.get("smtp", "smtp_user", fallback=None), password
+    return conf.get("smtp", "smtp_user", fallback=None), conf.get("smtp", "smtp_password", fallback=None)
 
 
 def _usual_sender(conn_id: str | None) -> str:
