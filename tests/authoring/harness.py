@@ -9,13 +9,17 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from msgspec.structs import astuple
+
 from tradewind.airflow_names import hook
 from tradewind.authoring.collection import collecting
 from tradewind.authoring.dag import DAG
 from tradewind.authoring.execution import execute_task
 from tradewind.authoring.runtime import use_runtime
+from tradewind.authoring.specs import describe
 from tradewind.authoring.xcom_json import from_json
-from tradewind.model.calls import FindRuns, FindTaskInstances, PullXComs, PushXCom, XCom
+from tradewind.engine.lengths import evaluate
+from tradewind.model.calls import FindAssetEvents, FindRuns, FindTaskInstances, PullXComs, PushXCom, XCom
 from tradewind.model.runs import Outcome, Run, TaskInstance
 from tradewind.model.states import Dialect, RunState, RunType, TaskState
 
@@ -50,7 +54,7 @@ def run_of(dag: DAG, day: datetime = DAY, **changes: Any) -> Run:
 
 
 def instance_of(run: Run, task_id: str, **changes: Any) -> TaskInstance:
-    return TaskInstance(dag_id=run.dag_id, run_id=run.run_id, task_id=task_id, try_number=1, **changes)
+    return TaskInstance(dag_id=run.dag_id, run_id=run.run_id, task_id=task_id, **{"try_number": 1} | changes)
 
 
 class MemoryRuntime:
@@ -59,6 +63,7 @@ class MemoryRuntime:
         self.runs: dict[str, Run] = {}
         self.instances: list[TaskInstance] = []
         self.xcoms: list[XCom] = []
+        self.asset_events: list[Any] = []
 
     @contextmanager
     def installed(self) -> Iterator["MemoryRuntime"]:
@@ -68,14 +73,33 @@ class MemoryRuntime:
         finally:
             use_runtime(None)
 
-    def execute(self, dag: DAG, task_id: str, run: Run | None = None, **options: Any) -> Outcome:
+    def execute(
+        self, dag: DAG, task_id: str, run: Run | None = None, ti: dict[str, Any] | None = None, **options: Any
+    ) -> Outcome:
         run = run or run_of(dag)
         self.runs[run.run_id] = run
-        self.instances.append(instance := instance_of(run, task_id))
+        self.instances.append(instance := instance_of(run, task_id, **ti or {}))
         options.setdefault("time_limit", lambda seconds: nullcontext())
         outcome = execute_task(dag.get_task(task_id), run, instance, **options)
-        instance.state = TaskState(outcome.result.removesuffix("_for_good"))
+        instance.state = TaskState(outcome.result.removesuffix("_for_good").replace("rescheduled", "up_for_reschedule"))
+        instance.label, instance.output_length = outcome.label, outcome.output_length
+        if instance.map_index >= 0:
+            instance.output_length = len(self.returned(task_id, instance.map_index))
         return outcome
+
+    def returned(self, task_id: str, map_index: int = -1) -> list[Any]:
+        wanted = (task_id, map_index, "return_value")
+        return [from_json(each.json) for each in self.xcoms if (each.task_id, each.map_index, each.key) == wanted]
+
+    def execute_every_index(self, dag: DAG) -> None:
+        """Whatever the trigger rules say."""
+
+        def length_of(task_id: str) -> int:
+            return sum(each.output_length or 0 for each in self.instances if each.task_id == task_id)
+
+        for task in describe(dag).tasks:
+            for index in range(evaluate(task.expansion.length, length_of)) if task.expansion else [-1]:
+                self.execute(dag, task.task_id, ti={"map_index": index})
 
     def results(self, dag: DAG, run: Run | None = None) -> dict[str, Any]:
         """Run every task, each of which must succeed, and give what each returned."""
@@ -89,9 +113,9 @@ class MemoryRuntime:
         match call:
             case PushXCom(key, json):
                 running = self.instances[-1]
-                identity = (running.run_id, running.task_id, key)
-                self.xcoms = [each for each in self.xcoms if (each.run_id, each.task_id, each.key) != identity]
-                return self.xcoms.append(XCom(running.run_id, running.task_id, -1, key, json))
+                identity = (running.run_id, running.task_id, running.map_index, key)
+                self.xcoms = [each for each in self.xcoms if astuple(each)[:4] != identity]
+                return self.xcoms.append(XCom(*identity, json))
             case PullXComs():
                 return [xcom for xcom in reversed(self.xcoms) if self._matches(xcom, call)]
             case FindRuns():
@@ -103,6 +127,14 @@ class MemoryRuntime:
                     and (call.earliest or run.logical_date) <= run.logical_date <= (call.latest or run.logical_date)
                 ]
                 return found[: call.limit]
+            case FindAssetEvents():
+                return [
+                    event
+                    for event in self.asset_events
+                    if call.name in (None, event.name)
+                    and call.uri in (None, event.uri)
+                    and call.alias in (None, *event.aliases)
+                ]
             case FindTaskInstances(_, run_id, task_ids):
                 in_run = [each for each in self.instances if each.run_id == run_id]
                 return [each for each in in_run if task_ids is None or each.task_id in task_ids]

@@ -9,6 +9,7 @@ from tests.authoring.harness import load_all
 from tradewind.authoring.dag import DAG
 from tradewind.authoring.specs import describe
 from tradewind.model.states import Dialect
+from tradewind.schedules.timing import Timing
 
 TWO, THREE, NATIVE = Dialect.AIRFLOW_2, Dialect.AIRFLOW_3, Dialect.NATIVE
 NEUTRAL = """
@@ -102,3 +103,16 @@ def test_airflows_settings_leave_a_native_dag_alone(tmp_path, configure):
     ours, theirs = (describe(dag).timing for dag in load_all(tmp_path / "dag_file.py", source))
     assert (ours.catchup, ours.schedule.data_intervals) == (None, None)
     assert (theirs.catchup, theirs.schedule.data_intervals) == (True, True)
+
+
+def test_no_schedule_argument_is_left_to_the_dialect(load):
+    timing = describe(load("from airflow import DAG\ndag = DAG('d')")).timing
+    assert [Timing(timing, dialect).summary for dialect in Dialect] == ["1 day, 0:00:00", "None", "None"]
+
+
+def test_a_schedule_with_no_start_date_shows_airflow_3_for_the_whole_file(tmp_path, configure):
+    source = "from airflow import DAG\nfirst = DAG('first')\nsecond = DAG('second', schedule='@daily')"
+    assert [describe(dag).file_dialect for dag in load_all(tmp_path / "a.py", source)] == [Dialect.AIRFLOW_3] * 2
+    configure(core__airflow_version="2")
+    with pytest.raises(ValueError, match="no start date"):
+        describe(load_all(tmp_path / "a.py", source)[1])

@@ -5,12 +5,14 @@ from zoneinfo import ZoneInfo
 import msgspec
 import pytest
 
+from tests.authoring.harness import load_all
 from tradewind import BashOperator, EmptyOperator, Param, chain
 from tradewind.authoring.collection import collecting
 from tradewind.authoring.dag import DAG
-from tradewind.authoring.exceptions import AirflowException
+from tradewind.authoring.exceptions import AirflowException, AirflowTimetableInvalid
 from tradewind.authoring.specs import describe
-from tradewind.model.dag_spec import DagSpec, RetryPolicy
+from tradewind.model.dag_spec import DagSpec, GroupSpec, ParamSpec, RetryPolicy
+from tradewind.model.schedule_spec import NoSchedule
 from tradewind.model.states import Dialect
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
@@ -119,3 +121,37 @@ def test_priority_counts_each_relative_once(seed):
         task = dag.get_task(spec.task_id)
         relatives = [] if task.weight_rule == "absolute" else task.get_flat_relatives(task.weight_rule == "upstream")
         assert spec.priority == sum(each.priority_weight for each in (task, *relatives))
+
+
+def test_groups_labels_and_params_are_described(load):
+    spec = describe(
+        load("""
+        from tradewind import DAG, EmptyOperator, Label, Param, TaskGroup
+        with DAG("d", params={"n": Param(type="integer", description="Rows"), "kinds": {"b", "a"}}) as dag:
+            with TaskGroup("outer", tooltip="Why"), TaskGroup("inner"):
+                inside = EmptyOperator(task_id="a")
+            inside >> Label("then") >> EmptyOperator(task_id="b")
+        """)
+    )
+    assert spec.groups == (GroupSpec("outer", None, "outer", "Why"), GroupSpec("outer.inner", "outer", "inner"))
+    assert [task.group_id for task in spec.tasks] == ["outer.inner", None]
+    assert spec.edge_labels == (("outer.inner.a", "b", "then"),)
+    assert spec.params == {"n": ParamSpec({"type": "integer"}, None, "Rows"), "kinds": ParamSpec({}, '["a", "b"]')}
+
+
+def test_a_sub_dag_is_collected_with_no_schedule_of_its_own(tmp_path):
+    source = """
+        from airflow import DAG
+        from airflow.operators.empty import EmptyOperator
+        with DAG("d", schedule_interval="@daily", start_date="2024-01-01"):
+            EmptyOperator(task_id="part").subdag = DAG("d.part", schedule_interval="@daily", start_date="2024-01-01")
+    """
+    parent, part = load_all(tmp_path / "dag_file.py", source)
+    spec = describe(part)
+    assert (parent.subdags, parent.is_subdag, part.is_subdag) == ([part], False, True)
+    assert (spec.parent_dag_id, spec.timing.schedule, spec.paused_at_creation) == ("d", NoSchedule(), False)
+
+
+def test_a_bad_schedule_is_airflows_exception_for_one():
+    with pytest.raises(AirflowTimetableInvalid):
+        spec_of(schedule="daily", start_date=START)

@@ -1,11 +1,11 @@
 """Calls users' callbacks with what Airflow passes them. One that is broken is logged, and changes nothing."""
 
+import html
 import inspect
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pkgutil import resolve_name
 from typing import Any
 
 from msgspec import to_builtins
@@ -15,6 +15,8 @@ from tradewind.authoring.arguments import as_list
 from tradewind.authoring.context import Context, set_current_context
 from tradewind.authoring.dag import DAG
 from tradewind.authoring.dag_run import DagRun
+from tradewind.authoring.email import send_email, send_task_alert
+from tradewind.authoring.email_messages import get_email_address_list
 from tradewind.authoring.exceptions import AirflowException, ParamValidationError
 from tradewind.authoring.run_context import context_without_params, params_of
 from tradewind.authoring.task_instance import TaskInstance
@@ -81,13 +83,9 @@ def work_after(ti: TaskInstance, state: TaskState, error: BaseException | None) 
         with set_current_context(context):
             call_each(getattr(task, name), name, context)
             if mails:
-                call_each(_send_task_alert, "email alert", task, context, state is TaskState.UP_FOR_RETRY)
+                send_task_alert(task, context, will_retry=state is TaskState.UP_FOR_RETRY)
 
     return work
-
-
-def _send_task_alert(*arguments: Any) -> None:
-    resolve_name("tradewind.authoring.email:send_task_alert")(*arguments)
 
 
 def run_callback(dag: DAG, callback: Callback, run: Run, ti: runs.TaskInstance | None) -> None:
@@ -148,6 +146,10 @@ def _report_sla_miss(dag: DAG, callback: Callback, run: DagRun) -> None:
     late_text = "\n".join(f"{miss.task_id} on {date.isoformat()}" for miss in misses)
     blocking_text = "\n".join(f"{ti.task_id} on {date.isoformat()}" for ti in blocking)
     call_each(dag.sla_miss_callback, "sla_miss_callback", dag, late_text, blocking_text, misses, blocking)
+    late_tasks = [dag.get_task(task_id) for task_id in callback.late_task_ids if dag.has_task(task_id)]
+    if addresses := sorted({each for task in late_tasks if task.email for each in get_email_address_list(task.email)}):
+        body = f"Late:<pre>{html.escape(late_text)}</pre>Not yet successful:<pre>{html.escape(blocking_text)}</pre>"
+        call_each(send_email, "SLA email", addresses, f"[airflow] SLA miss on DAG={dag.dag_id}", body)
 
 
 def _report_deadline(dag: DAG, callback: Callback, run: Run) -> None:
