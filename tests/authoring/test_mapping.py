@@ -104,3 +104,11 @@ def test_rendering_one_index(runtime):
 def test_what_is_refused(build, message):
     with DAG("d"), pytest.raises(InvalidArgument, match=message):
         build()
+
+
+def test_default_args_given_to_partial_reach_the_operator(runtime):
+    """Airflow drops those that are not BaseOperator's own."""
+    with DAG("d") as dag:
+        BashOperator.partial(task_id="t", default_args={"env": {"WHO": "ana"}}).expand(bash_command=["echo $WHO"])
+    runtime.execute_every_index(dag)
+    assert runtime.returned("t", 0) == ["ana"]

@@ -39,7 +39,7 @@ class Expansion:
 
     def __init__(self, axes: Sequence[Any]) -> None:
         self._axes = axes
-        lengths = tuple(axis.length() if isinstance(axis, XComArg) else FixedLength(len(axis)) for axis in axes)
+        lengths = tuple(axis.map_length() if isinstance(axis, XComArg) else FixedLength(len(axis)) for axis in axes)
         self.length: Length = lengths[0] if len(lengths) == 1 else ProductLength(lengths)
         self.sources = [task for axis in axes if isinstance(axis, XComArg) for task in axis.roots]
         self.producers = producers_in(list(axes))
@@ -165,7 +165,7 @@ def _items(axis: Any, context: Mapping[str, Any]) -> Sequence[Any]:
         return items_of(axis)
     if context["ti"].is_preview and isinstance(axis.resolve(context), XComArg):
         raise AirflowException(f"The task is mapped over {axis!r}, which has no value in this run. Run that first.")
-    return axis.items(context)
+    return axis.as_sequence(context)
 
 
 def _resolved(item: Any, context: Mapping[str, Any], data: list[Any]) -> Any:

@@ -101,8 +101,8 @@ class XComArg(ResolveMixin, DependencyMixin):
     def concat(self, *others: XComArg) -> XComArg:
         return _Concatenated((self, *others))
 
-    def length(self) -> Length:
-        """How many items `items` will give."""
+    def map_length(self) -> Length:
+        """How many items `as_sequence` will give."""
         if self.key != RETURN_VALUE_KEY:
             raise InvalidArgument(
                 f"Only a task's return value can be mapped over, not the key {self.key!r} of {self.operator!r}. "
@@ -110,7 +110,7 @@ class XComArg(ResolveMixin, DependencyMixin):
             )
         return OutputLength(self.operator.task_id)
 
-    def items(self, context: Mapping[str, Any]) -> Sequence[Any]:
+    def as_sequence(self, context: Mapping[str, Any]) -> Sequence[Any]:
         """The value as a sequence. Of a mapped task's results, only those that are read are fetched."""
         ti, task_id = context["ti"], self.operator.task_id
         if self.key != RETURN_VALUE_KEY or not self._spans_indexes(ti):
@@ -173,7 +173,7 @@ class _Derived(XComArg):
     def resolve(self, context: Mapping[str, Any]) -> Any:
         if context["ti"].is_preview and any(isinstance(part.resolve(context), XComArg) for part in self._parts):
             return self
-        return self.items(context)
+        return self.as_sequence(context)
 
 
 class _Transformed(_Derived):
@@ -181,11 +181,11 @@ class _Transformed(_Derived):
         super().__init__((source,))
         self._transform = transform
 
-    def length(self) -> Length:
-        return self._parts[0].length()
+    def map_length(self) -> Length:
+        return self._parts[0].map_length()
 
-    def items(self, context: Mapping[str, Any]) -> Sequence[Any]:
-        source = self._parts[0].items(context)
+    def as_sequence(self, context: Mapping[str, Any]) -> Sequence[Any]:
+        source = self._parts[0].as_sequence(context)
         return LazySequence(len(source), lambda at: self._transform(source[at]))
 
 
@@ -194,19 +194,21 @@ class _Zipped(_Derived):
         super().__init__(parts)
         self._fill = fill
 
-    def length(self) -> Length:
-        return ZipLength(tuple(part.length() for part in self._parts), longest=self._fill is not NOTSET)
+    def map_length(self) -> Length:
+        return ZipLength(tuple(part.map_length() for part in self._parts), longest=self._fill is not NOTSET)
 
-    def items(self, context: Mapping[str, Any]) -> Sequence[Any]:
-        return zipped([part.items(context) for part in self._parts], longest=self._fill is not NOTSET, fill=self._fill)
+    def as_sequence(self, context: Mapping[str, Any]) -> Sequence[Any]:
+        return zipped(
+            [part.as_sequence(context) for part in self._parts], longest=self._fill is not NOTSET, fill=self._fill
+        )
 
 
 class _Concatenated(_Derived):
-    def length(self) -> Length:
-        return SumLength(tuple(part.length() for part in self._parts))
+    def map_length(self) -> Length:
+        return SumLength(tuple(part.map_length() for part in self._parts))
 
-    def items(self, context: Mapping[str, Any]) -> Sequence[Any]:
-        return concatenated([part.items(context) for part in self._parts])
+    def as_sequence(self, context: Mapping[str, Any]) -> Sequence[Any]:
+        return concatenated([part.as_sequence(context) for part in self._parts])
 
 
 if TYPE_CHECKING:

@@ -57,7 +57,7 @@ with DAG("values", schedule=None, start_date=datetime(2024, 1, 1), default_args=
     named(show, "not_strict").partial(x=0, y=0).expand_kwargs([{"x": 1}], strict=False)
     named(show, "strict").partial(x=0).expand_kwargs([{"x": 1}])
     Echo.partial(task_id="classic", retries=0).expand(text=["a{{ ti.map_index }}"], times=numbers)
-    Echo.partial(task_id="sets_from_a_task", default_args={"times": 2}).expand_kwargs(named(braces, "sets")(True))
+    Echo.partial(task_id="sets_from_a_task", times=1).expand_kwargs(named(braces, "sets")(True))
     Echo.partial(task_id="params", text="{{ params.n }}").expand(params=[{"n": 5}])
 
     gaps = named(give, "gaps").expand(value=[1, None, 3])
