@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from tests.engine.world import FAILURE, NOON, UNSCHEDULED, at, dag, daily, task
+from tradewind.model.dag_spec import DeadlineSpec
 from tradewind.model.schedule_spec import CronSchedule, CronTriggerSchedule, DeltaSchedule, TimingSpec
 from tradewind.model.states import Dialect
 
@@ -125,3 +126,18 @@ def test_consecutive_failures_pause_the_dag(world):
     world.end("a", FAILURE).end("a").end("a", FAILURE)
     assert world.why().reason != "paused"
     assert world.end("a", FAILURE).why().reason == "paused"
+
+
+def test_the_longest_duration_means_never(world):
+    never = timedelta.max.total_seconds()
+    world.save(
+        dag(task("a", sla_seconds=never), run_timeout_seconds=never, deadlines=(DeadlineSpec("queued_at", never),))
+    )
+    assert (world.wait(days=999).drain().runs()[0].state, world.machine.callbacks) == ("success", [])
+
+
+def test_a_dag_that_the_engine_fails_on_is_set_aside_until_it_changes(world, caplog):
+    world.save(dag(task("a", after="no_such_task")), dag(task("b"), dag_id="sound"))
+    assert (world.running, world.runs()) == (["b"], [])
+    assert caplog.text.count("d is set aside") == 1
+    assert world.save(dag(task("a"))).running == ["a", "b"]

@@ -18,7 +18,7 @@ from tradewind.model.runs import Outcome, Result
 from tradewind.model.schedule_spec import CronSchedule, NoSchedule, OnceSchedule, TimingSpec
 from tradewind.model.states import Dialect
 from tradewind.scheduler.catalog import record_files
-from tradewind.scheduler.leader import Leader
+from tradewind.scheduler.leader import Leader, Workers
 from tradewind.store.journal import Journal
 from tradewind.store.store import Store
 
@@ -123,7 +123,7 @@ class World:
     def restart(self, **policy):
         self.policy = replace(self.policy, **policy)
         machine, store = self.machine, self.store_of_leader()
-        machine.leader = self.leader = Leader(store, 0, machine, self.policy, 128, self._ids.__next__, machine)
+        machine.leader = self.leader = Leader(store, 0, Workers(*[machine] * 3), self.policy, 128, self._ids.__next__)
 
     def store_of_leader(self):
         return self.store

@@ -33,7 +33,7 @@ class Home(Struct, frozen=True):
 
     def create(self) -> None:
         try:
-            for private in (self.attempts, self.run, self.bytecode):
+            for private in (self.attempts, self.run, self.callbacks, self.bytecode):
                 private.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise ConfigError(
@@ -47,6 +47,10 @@ class Home(Struct, frozen=True):
     @property
     def bytecode(self) -> Path:
         return self.state / "bytecode"
+
+    @property
+    def callbacks(self) -> Path:
+        return self.run / "callbacks"
 
     @property
     def logs(self) -> Path:

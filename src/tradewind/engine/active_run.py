@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -19,6 +19,7 @@ from tradewind.model.dag_spec import TaskSpec
 from tradewind.model.deferrals import Awakening, Resumption
 from tradewind.model.runs import NOT_MAPPED, Outcome, Result, Run, TaskInstance, TaskKey
 from tradewind.model.states import FINISHED_TASK_STATES, RunState, TaskState
+from tradewind.model.timing import after
 from tradewind.model.waits import Reason, Wait
 
 _UNSTARTED = (None, TaskState.SCHEDULED, TaskState.UP_FOR_RETRY, TaskState.UP_FOR_RESCHEDULE)
@@ -266,7 +267,7 @@ class ActiveRun:
     @property
     def times_out_at(self) -> datetime | None:
         seconds = self.graph.spec.run_timeout_seconds
-        return self.run.started_at + timedelta(seconds=seconds) if seconds and self.run.started_at else None
+        return after(self.run.started_at, seconds) if seconds and self.run.started_at else None
 
     @property
     def next_alarm(self) -> datetime | None:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 
 from tradewind.engine.asset_queue import Topic, topics_of
@@ -18,6 +18,13 @@ from tradewind.model.waits import Wait
 
 # Keeps a transaction short when thousands of DAGs are due at once.
 _DAGS_PER_TURN = 32
+
+
+class DagFault(Exception):
+    """Deciding for one DAG went wrong. The turn and the engine are void, but the other DAGs need not stop."""
+
+    def __init__(self, dag_id: str) -> None:
+        self.dag_id = dag_id
 
 
 class Engine:
@@ -87,7 +94,7 @@ class Engine:
         if active and active.live[attempt_id].state is TaskState.RUNNING:
             turn.changes.write_xcoms(active.live[attempt_id].key, values)
 
-    def decide(self, turn: Turn) -> None:
+    def decide(self, turn: Turn, set_aside: Collection[str] = ()) -> None:
         while self._alarms and self._alarms[0][0] <= turn.now:
             moment, dag_id = heapq.heappop(self._alarms)
             if self._alarm_of.get(dag_id) == moment:
@@ -97,8 +104,11 @@ class Engine:
         for _ in range(min(len(self._touched), _DAGS_PER_TURN)):
             dag_id = next(iter(self._touched))
             del self._touched[dag_id]
-            if dag := self.dags.get(dag_id):
-                self._set_alarm(dag_id, dag.advance(turn))
+            if dag_id in self.dags and dag_id not in set_aside:
+                try:
+                    self._set_alarm(dag_id, self.dags[dag_id].advance(turn))
+                except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+                    raise DagFault(dag_id) from error
         self._deliver_events(turn)
         for active, instance in self._slots.startable():
             attempt_id = self._new_attempt_id()

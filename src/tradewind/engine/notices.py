@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from tradewind.engine.graph import Graph
@@ -11,6 +11,7 @@ from tradewind.model.assets import AssetEvent, AssetUpdate
 from tradewind.model.callbacks import Callback, Occasion
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.states import RunState, RunType, TaskState
+from tradewind.model.timing import after
 
 _TASK_OCCASIONS: dict[TaskState | None, Occasion] = {
     TaskState.SUCCESS: Occasion.TASK_SUCCEEDED,
@@ -90,11 +91,11 @@ def _open_promises(run: Run, graph: Graph) -> Iterator[_Promise]:
     promises = []
     if run.run_type is RunType.SCHEDULED and run.interval_end:
         for seconds, task_ids in graph.slas.items():
-            promises.append(_Promise(f"sla {seconds:g}", run.interval_end + timedelta(seconds=seconds), task_ids))
+            promises.append(_Promise(f"sla {seconds:g}", after(run.interval_end, seconds), task_ids))
     for index, deadline in enumerate(graph.spec.deadlines):
         references = {"logical_date": run.logical_date, "queued_at": run.queued_at, "fixed": deadline.fixed}
         if start := references[deadline.reference]:
-            promises.append(_Promise(f"deadline {index}", start + timedelta(seconds=deadline.after_seconds), (), index))
+            promises.append(_Promise(f"deadline {index}", after(start, deadline.after_seconds), (), index))
     return (promise for promise in promises if promise.name not in run.missed)
 
 

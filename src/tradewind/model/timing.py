@@ -1,8 +1,16 @@
 """When a run is due and which period it covers."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
+
+
+def after(moment: datetime, seconds: float) -> datetime:
+    """Saturates, since users write `timedelta.max` for "never"."""
+    try:
+        return moment + timedelta(seconds=seconds)
+    except OverflowError:
+        return datetime(9999 if seconds > 0 else 2, 1, 1, tzinfo=UTC)
 
 
 class Interval(Struct, frozen=True):

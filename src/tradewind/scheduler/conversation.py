@@ -15,9 +15,8 @@ from tradewind.store.store import Store
 from tradewind.worker.messages import (
     MAX_LINE_BYTES,
     Answer,
-    ParseJob,
+    Job,
     Question,
-    TaskJob,
     ToLeader,
     as_line,
     leader_decoder,
@@ -28,7 +27,7 @@ log = logging.getLogger(__name__)
 Listener = Callable[[ToLeader], None]
 
 
-async def give_job(connected: socket.socket, job: ParseJob | TaskJob, store: Store, listener: Listener) -> None:
+async def give_job(connected: socket.socket, job: Job, store: Store, listener: Listener) -> None:
     """Send a child its job, and serve it until it hangs up."""
     line = as_line(job)
     connected.setblocking(False)

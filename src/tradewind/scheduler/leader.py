@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Callable, Collection
 from datetime import datetime
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
 from tradewind.config.airflow_home import AirflowHome
 from tradewind.config.settings import Settings
-from tradewind.engine.core import Engine
+from tradewind.engine.core import DagFault, Engine
 from tradewind.engine.dialects import ambient_dialect
 from tradewind.engine.turn import Policy, Turn
 from tradewind.model.callbacks import Callback
@@ -51,14 +51,23 @@ class Executor(Protocol):
         """These are all the live attempts there are. Report each one's end."""
 
 
-class SideWork(Protocol):
-    """Users' code that runs beside attempts."""
-
+class CallbackRunner(Protocol):
     def call_back(self, callback: Callback) -> None:
         """Run it unless it has been already, and report it as taken. It may be handed over more than once."""
 
+    def forget(self, callback_id: str) -> None:
+        """It is recorded as taken."""
+
+
+class TriggerRunner(Protocol):
     def watch(self, deferrals: dict[str, Deferred | None], *, is_complete: bool) -> None:
         """Run these triggers, and stop those given as None. With `is_complete`, stop all others too."""
+
+
+class Workers(NamedTuple):
+    attempts: Executor
+    callbacks: CallbackRunner
+    triggers: TriggerRunner
 
 
 class Leader:
@@ -66,19 +75,18 @@ class Leader:
         self,
         store: Store,
         term: int,
-        executor: Executor,
+        workers: Workers,
         policy: Policy,
         default_pool_slots: int,
         new_attempt_id: Callable[[], str],
-        side_work: SideWork | None = None,
     ) -> None:
         self.engine: Engine | None = None
         self._store = store
         self._term = term
-        self._executor = executor
-        self._side_work = side_work
+        self._executor, self._callbacks, self._triggers = workers
         self._new_attempt_id = new_attempt_id
         self._revision = -1
+        self._set_aside: set[str] = set()
         # Kept until they are committed, so that an outage of the database loses none.
         self._outcomes: dict[str, Outcome] = {}
         self._pushes: dict[str, dict[str, str]] = {}
@@ -113,6 +121,14 @@ class Leader:
 
     def step(self, clock: Callable[[], datetime]) -> datetime | None:
         """Gives the instant at which the next step is due if no event comes first."""
+        while True:
+            try:
+                return self._step(clock)
+            except DagFault as fault:
+                log.exception("%s is set aside until it is changed, because of a fault in Tradewind", fault.dag_id)
+                self._set_aside.add(fault.dag_id)
+
+    def _step(self, clock: Callable[[], datetime]) -> datetime | None:
         engine, self.engine = self.engine, None
         previous = engine
         # If anything fails from here on the engine stays dropped, and the next step starts as a new leader would.
@@ -134,24 +150,27 @@ class Leader:
                 engine.trigger_fired(turn, deferral_id, resumption)
             transaction.callbacks.remove(self._taken_callbacks)
             inherited = [] if engine is previous else transaction.callbacks.pending()
-            engine.decide(turn)
+            engine.decide(turn, self._set_aside)
             journal.flush()
             for start in turn.changes.starts:
                 self._executor.offer(start.attempt_id)
         self.engine, self._revision = engine, revision
-        recorded = [*self._outcomes, *self._taken_callbacks]
+        recorded, taken = self._outcomes, self._taken_callbacks
         self._outcomes, self._pushes, self._resumptions, self._taken_callbacks = {}, {}, {}, set()
         self._act(turn.changes, recorded)
-        if self._side_work:
-            self._side_work.watch(engine.take_changed_deferrals(), is_complete=engine is not previous)
-            for callback in inherited + turn.changes.callbacks:
-                self._side_work.call_back(callback)
+        self._triggers.watch(engine.take_changed_deferrals(), is_complete=engine is not previous)
+        for callback_id in taken:
+            self._callbacks.forget(callback_id)
+        for callback in inherited + turn.changes.callbacks:
+            self._callbacks.call_back(callback)
         return engine.next_alarm(now)
 
     def _catch_up(self, engine: Engine | None, transaction: Transaction, turn: Turn) -> Engine:
         ambient = ambient_dialect(self._policy.ambient_dialect, transaction.dags.dialects_shown_by_files())
         if engine and engine.policy.ambient_dialect == ambient:
-            for snapshot in transaction.snapshots(transaction.head.dags_announced_after(self._revision)):
+            announced = transaction.head.dags_announced_after(self._revision)
+            self._set_aside.difference_update(announced)
+            for snapshot in transaction.snapshots(announced):
                 engine.load(turn, snapshot)
         else:
             engine = Engine(replace(self._policy, ambient_dialect=ambient), self._new_attempt_id)

@@ -88,6 +88,9 @@ class LocalExecutor:
         if (watch := self._watches.get(attempt_id)) and not watch.stop_reason:
             self._finish(watch, outcome)
 
+    def watches(self, attempt_id: str) -> bool:
+        return attempt_id in self._watches
+
     def close(self) -> None:
         for watch in self._watches.values():
             if watch.timer:

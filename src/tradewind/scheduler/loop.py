@@ -7,26 +7,41 @@ import os
 import time
 import uuid
 from datetime import UTC, datetime
+from typing import Any
 
 from tradewind.config.settings import Settings
 from tradewind.engine.turn import Policy
+from tradewind.model.deferrals import Resumption
 from tradewind.model.errors import ConfigError
 from tradewind.model.runs import Outcome
+from tradewind.scheduler.callbacks import Callbacks
 from tradewind.scheduler.conversation import converse, give_job
 from tradewind.scheduler.dag_folder import DagFolder, surroundings
 from tradewind.scheduler.folder_watch import FolderWatch
-from tradewind.scheduler.leader import Deposed, Leader, policy_from
+from tradewind.scheduler.leader import Deposed, Leader, Workers, policy_from
 from tradewind.scheduler.leadership import RENEW_SECONDS, Leadership, tell_leader
 from tradewind.scheduler.local_executor import LocalExecutor
 from tradewind.scheduler.parents import Child, Parents
+from tradewind.scheduler.triggers import Triggers
 from tradewind.store.database import StoreError
 from tradewind.store.store import Store
 from tradewind.worker.link import socket_identity
-from tradewind.worker.messages import MAX_LINE_BYTES, AttemptEnded, StepDown, TaskJob, ToLeader, Wake, XComsPushed
+from tradewind.worker.messages import (
+    MAX_LINE_BYTES,
+    AttemptEnded,
+    CallbackJob,
+    CallbackTaken,
+    StepDown,
+    TaskJob,
+    ToLeader,
+    Wake,
+    XComsPushed,
+)
 
 # Backs up wake-ups, and bounds how late a timer is after the clock jumps or the machine sleeps.
 _POLL_SECONDS = 1.0
 _STANDBY_SECONDS = 0.25
+_LAST_CALLBACKS_SECONDS = 20
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +72,12 @@ async def schedule(settings: Settings, store: Store, *, backfills_only: bool = F
         await asyncio.sleep(_STANDBY_SECONDS)
 
 
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
 class _Term:
     """One spell as the leader."""
 
@@ -74,11 +95,15 @@ class _Term:
         self._socket_file: tuple[int, int] | None = None
         self._parents = Parents(settings)
         self._watch = FolderWatch(DagFolder(settings, store), self._parents, self._due.set)
-        self._executor = LocalExecutor(settings, self._launch, self._attempt_ended)
+        self._executor = LocalExecutor(settings, self._launch_attempt, self._attempt_ended)
+        self._callbacks = Callbacks(settings.home, store, self._launch_callback, self._callback_taken)
+        self._triggers = Triggers(self._parents, self._trigger_fired)
+        # The processes of attempts, until they exit. One lives on after its outcome to run its callbacks.
+        self._children: dict[str, Child] = {}
         self._leader = Leader(
             store,
             leadership.term,
-            self._executor,
+            Workers(self._executor, self._callbacks, self._triggers),
             self._policy(),
             settings.default_pool_slots,
             lambda: uuid.uuid4().hex,
@@ -98,13 +123,24 @@ class _Term:
         except Deposed:
             log.warning("Another scheduler has taken the lead")
         finally:
-            self._close_socket()
-            self._executor.close()
-            tasks = [*duties, *self._talks]
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-            self._parents.close()
+            try:
+                await _cancel(duties)
+                await self._triggers.close()
+                await self._see_callbacks_out()
+            finally:
+                self._close_socket()
+                self._executor.close()
+                await _cancel([*self._callbacks.unfinished.values(), *self._talks])
+                self._parents.close()
+
+    async def _see_callbacks_out(self) -> None:
+        """They often ask for a connection, and after a command has led there may be nobody to answer."""
+        ended: list[asyncio.Future[Any]] = [
+            child.exit_code for key, child in self._children.items() if not self._executor.watches(key)
+        ]
+        if running := [*ended, *self._callbacks.unfinished.values()]:
+            is_last = self._backfills_only and not self._steps_down
+            await asyncio.wait(running, timeout=_LAST_CALLBACKS_SECONDS if is_last else _POLL_SECONDS)
 
     async def _open_socket(self) -> None:
         self._close_socket()
@@ -175,8 +211,16 @@ class _Term:
             self._complaint = str(error)
             log.error("%s (will keep trying)", error)
 
-    def _launch(self, job: TaskJob) -> Child:
-        file = self._watch.folder.files.get(job.fileloc)
+    def _launch_attempt(self, job: TaskJob) -> Child:
+        child = self._children[job.attempt_id] = self._launch(job, job.fileloc)
+        child.exit_code.add_done_callback(lambda _: self._children.pop(job.attempt_id))
+        return child
+
+    def _launch_callback(self, job: CallbackJob) -> Child:
+        return self._launch(job, job.callback.fileloc)
+
+    def _launch(self, job: TaskJob | CallbackJob, fileloc: str) -> Child:
+        file = self._watch.folder.files.get(fileloc)
         child = self._parents.take(file.libraries if file else ())
         self._keep(asyncio.create_task(give_job(child.socket, job, self._store, self._listen)))
         return child
@@ -194,10 +238,20 @@ class _Term:
                 self._executor.outcome_received(message.attempt_id, message.outcome)
             case XComsPushed():
                 self._leader.xcoms_pushed(message.attempt_id, message.values)
+            case CallbackTaken():
+                self._callbacks.taken(message.callback_id)
             case StepDown():
                 self._steps_down = self._backfills_only
             case Wake():
                 self._follow_settings()
+        self._due.set()
+
+    def _callback_taken(self, callback_id: str) -> None:
+        self._leader.callback_taken(callback_id)
+        self._due.set()
+
+    def _trigger_fired(self, deferral_id: str, resumption: Resumption) -> None:
+        self._leader.trigger_fired(deferral_id, resumption)
         self._due.set()
 
     def _attempt_ended(self, attempt_id: str, outcome: Outcome) -> None:

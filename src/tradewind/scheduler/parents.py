@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -27,6 +28,11 @@ class Child:
         self.pid: int | None = None
         # None where its parent died first. The child itself may then still be alive.
         self.exit_code: asyncio.Future[int | None] = asyncio.get_running_loop().create_future()
+
+    def kill_group(self) -> None:
+        if self.pid:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, signal.SIGKILL)
 
 
 class _Parent:

@@ -1,10 +1,7 @@
 """Has a worker parse a DAG file, and makes an import error of whatever else becomes of that worker."""
 
 import asyncio
-import contextlib
-import os
 import re
-import signal
 import tempfile
 from datetime import UTC, datetime
 from typing import Any
@@ -46,19 +43,13 @@ async def parse_file(path: str, fallback: Dialect, parents: Parents, store: Stor
                 await _first_of(parsed, talk, seconds=patience)
         finally:
             talk.cancel()
-            _kill_group(child)
+            # Nothing that a file starts while it is parsed may stay, or each parse would add one more.
+            child.kill_group()
         return parsed.result() if parsed.done() else _lost(path, digest, child, stack_file.read(), settings)
 
 
 async def _first_of(*futures: asyncio.Future[Any], seconds: float | None) -> None:
     await asyncio.wait(futures, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
-
-
-def _kill_group(child: Child) -> None:
-    """Nothing that a file starts while it is parsed may stay, or each parse would add one more."""
-    if child.pid:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
 
 
 def _lost(path: str, digest: str, child: Child, dump: str, settings: Settings) -> ParsedFile:

@@ -43,8 +43,7 @@ class Database:
             raise ConfigError(
                 f"{self.name} needs the driver {error.name}. Install Tradewind with its `postgres` extra."
             ) from None
-        if self.is_sqlite:
-            event.listen(self.engine, "connect", _configure_sqlite)
+        event.listen(self.engine, "connect", _configure_sqlite if self.is_sqlite else _configure_postgres)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -71,7 +70,9 @@ class Database:
                 yield connection
         except DBAPIError as error:
             is_corrupt = type(error.orig) is sqlite3.DatabaseError
-            if not is_corrupt and not isinstance(error, OperationalError | InterfaceError):
+            if not (is_corrupt or error.connection_invalidated) and not isinstance(
+                error, OperationalError | InterfaceError
+            ):
                 raise
             cause = " ".join(str(error.orig).split())
             raise StoreError(f"The database {self.name} cannot be used: {cause}") from error
@@ -111,6 +112,12 @@ def _prepare_sqlite_file(path: Path) -> None:
             path.touch(mode=0o600)
         except OSError as error:
             raise ConfigError(f"Cannot create the database {path}: {error.strerror}.") from error
+
+
+def _configure_postgres(connection: Any, _: object) -> None:
+    # The server ends the session of a writer that is frozen, which would otherwise hold the head for ever.
+    connection.execute(f"SET idle_in_transaction_session_timeout = '{_BUSY_SECONDS}s'")
+    connection.commit()
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

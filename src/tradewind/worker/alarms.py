@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 # How long after its time limit a process is left to end itself, before it is ended from outside.
 GRACE_SECONDS = 5.0
+# How long the callbacks of one occasion may take.
+CALLBACK_SECONDS = 600
 _LONGEST_SECONDS = 1e8
 
 

@@ -9,22 +9,22 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
-from tradewind.authoring.collection import collecting
 from tradewind.authoring.exceptions import AirflowTaskTerminated, AirflowTaskTimeout
 from tradewind.authoring.execution import execute_task, render_task
 from tradewind.authoring.runtime import use_runtime
 from tradewind.config.settings import Settings
-from tradewind.model.errors import NotFoundError
-from tradewind.model.runs import Outcome, Result
-from tradewind.worker import logs, user_code
+from tradewind.model.runs import NOT_MAPPED, Outcome, Result
+from tradewind.worker import logs
 from tradewind.worker.alarms import raising_after
 from tradewind.worker.attempt_files import AttemptFiles, Claim
+from tradewind.worker.callback import calling_back
 from tradewind.worker.family import ATTEMPT_VARIABLE, POLL_SECONDS, Family
 from tradewind.worker.link import Link, TaskRuntime
 from tradewind.worker.load_errors import ImportTimeout, describe_failure
+from tradewind.worker.loading import load_dag
 from tradewind.worker.messages import AttemptEnded, TaskJob, storable
 
 _MAX_REASON_CHARACTERS = 2_000
@@ -42,16 +42,24 @@ def run_attempt(job: TaskJob, link: Link, settings: Settings) -> None:
         if claim is None:
             return
         link.is_worth_waiting = lambda: files.is_claimed(job.attempt_id)
-    outcome = _Attempt(job, link, claim, settings).run()
+    attempt = _Attempt(job, link, claim, settings)
+    outcome = attempt.run()
     if claim:
         # If the disk is full, the report alone may still get through.
         with contextlib.suppress(OSError):
             files.save_outcome(job.attempt_id, outcome)
     link.tell(AttemptEnded(job.attempt_id, outcome))
+    if attempt.afterwards:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        with calling_back(link):
+            for work in attempt.afterwards:
+                work()
 
 
 class _Attempt:
     def __init__(self, job: TaskJob, link: Link, claim: Claim | None, settings: Settings) -> None:
+        # The callbacks and email of the try's end.
+        self.afterwards: list[Callable[[], None]] = []
         self._job = job
         self._claim = claim
         self._settings = settings
@@ -83,7 +91,8 @@ class _Attempt:
                 time.sleep(POLL_SECONDS)
         outcome.reason = outcome.reason and storable(outcome.reason, _MAX_REASON_CHARACTERS)
         outcome.xcoms, outcome.started_at, outcome.ended_at = self._runtime.pushed, started_at, datetime.now(UTC)
-        log.info("The attempt ended: %s", outcome.result.replace("_", " "))
+        if not (job.trial and job.trial.render_only):
+            log.info("The attempt ended: %s", outcome.result.replace("_", " "))
         logs.flush_output()
         return outcome
 
@@ -92,36 +101,34 @@ class _Attempt:
         if not job.trial:
             logs.redirect_output(logs.open_log(logs.log_path(settings.home.logs, instance.key, instance.try_number)))
         faulthandler.enable(2)
-        tries = max(instance.max_tries + 1, instance.try_number)
-        log.info(
-            "Starting %s of %s, run %s, try %d of %d",
-            instance.task_id,
-            instance.dag_id,
-            instance.run_id,
-            instance.try_number,
-            tries,
-        )
-        dialect = job.run.dialect
-        with (
-            self._time_limit(settings.dagbag_import_timeout, ImportTimeout(settings)),
-            collecting(
-                job.fileloc,
-                dialects={instance.dag_id: dialect},
-                fallback=dialect,
-                only=(instance.dag_id, instance.task_id),
-            ) as collection,
-        ):
-            dags = {dag.dag_id: dag for dag in collection.dags(user_code.execute_file(job.fileloc))}
-        if instance.dag_id not in dags:
-            raise NotFoundError(f"{job.fileloc} no longer makes the DAG {instance.dag_id}.")
-        task = dags[instance.dag_id].get_task(instance.task_id)
+        if not (job.trial and job.trial.render_only):
+            self._log_start()
+        with self._time_limit(settings.dagbag_import_timeout, ImportTimeout(settings)):
+            dag = load_dag(job.fileloc, instance.dag_id, job.run.dialect, instance.task_id)
+        task = dag.get_task(instance.task_id)
         params = job.trial.params if job.trial else None
         if job.trial and job.trial.render_only:
             for field, value in render_task(task, job.run, instance, extra_params=params).items():
                 print(f"{field}: {value}")
             return Outcome(result=Result.SUCCESS)
         return execute_task(
-            task, job.run, instance, time_limit=self._execution_timeout, test_mode=bool(job.trial), extra_params=params
+            task,
+            job.run,
+            instance,
+            time_limit=self._execution_timeout,
+            test_mode=bool(job.trial),
+            extra_params=params,
+            afterwards=self.afterwards,
+        )
+
+    def _log_start(self) -> None:
+        instance = self._job.instance
+        index = "" if instance.map_index == NOT_MAPPED else f"[{instance.map_index}]"
+        verb = "Resuming" if instance.deferral or instance.reschedules else "Starting"
+        tries = max(instance.max_tries + 1, instance.try_number)
+        log.info(
+            "%s %s%s of %s, run %s, try %d of %d",
+            *(verb, instance.task_id, index, instance.dag_id, instance.run_id, instance.try_number, tries),
         )
 
     def _execution_timeout(self, seconds: float | None) -> contextlib.AbstractContextManager[None]:

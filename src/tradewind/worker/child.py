@@ -11,11 +11,12 @@ import traceback
 from typing import NoReturn
 
 from tradewind.airflow_names import hook
-from tradewind.config.settings import current_settings
+from tradewind.config.settings import Settings, current_settings
 from tradewind.worker import libraries, logs, user_code
 from tradewind.worker.attempt import run_attempt
+from tradewind.worker.callback import run_callback_job
 from tradewind.worker.link import Link
-from tradewind.worker.messages import ParseJob, job_decoder
+from tradewind.worker.messages import CallbackJob, HostJob, Job, ParseJob, TaskJob, job_decoder
 from tradewind.worker.parsing import parse
 from tradewind.worker.rehearsal import rehearse
 
@@ -35,6 +36,21 @@ def warm_up() -> None:
         rehearse()
 
 
+def _do(job: Job, link: Link, settings: Settings) -> None:
+    match job:
+        case ParseJob():
+            parse(job, link, settings)
+        case TaskJob():
+            run_attempt(job, link, settings)
+        case CallbackJob():
+            run_callback_job(job, link, settings)
+        case HostJob():
+            # Imported here, as asyncio would make every fork dearer.
+            from tradewind.worker.trigger_host import host_triggers
+
+            host_triggers(link, settings)
+
+
 def serve(descriptor: int) -> NoReturn:
     try:
         os.setsid()
@@ -51,11 +67,7 @@ def serve(descriptor: int) -> NoReturn:
             rehearse()
         user_code.open_users_folders(settings)
         if line := link.read_job():
-            job = job_decoder.decode(line)
-            if isinstance(job, ParseJob):
-                parse(job, link, settings)
-            else:
-                run_attempt(job, link, settings)
+            _do(job_decoder.decode(line), link, settings)
     except BaseException:
         traceback.print_exc()
         os._exit(1)

@@ -65,6 +65,12 @@ class Link:
         self._listener = socket_identity(self._address)
         return line if line.endswith(b"\n") else None
 
+    def detach(self) -> socket.socket:
+        """Give up the present connection for another use. Later calls make a new one."""
+        connected, self._socket = self._socket, None
+        assert connected is not None
+        return connected
+
     def tell(self, message: Struct) -> None:
         """Send if a leader is there. Whatever is told this way is saved in `attempts/` too."""
         with contextlib.suppress(OSError):

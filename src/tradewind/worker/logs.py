@@ -22,6 +22,11 @@ def log_path(logs: Path, key: TaskKey, try_number: int) -> str:
     return "/".join([str(logs), *map(_folder_name, names), f"attempt={try_number}.log"])
 
 
+def callback_log_path(logs: Path, dag_id: str, run_id: str) -> str:
+    """For the callbacks of the run as a whole."""
+    return "/".join([str(logs), _folder_name(f"dag_id={dag_id}"), _folder_name(f"run_id={run_id}"), "callbacks.log"])
+
+
 def _folder_name(name: str) -> str:
     encoded = name.encode()
     if len(encoded) <= _MAX_NAME_BYTES and "/" not in name:

@@ -5,8 +5,11 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
+from tradewind.model.callbacks import Callback
 from tradewind.model.calls import AnyCall
+from tradewind.model.changes import Deferred
 from tradewind.model.dag_files import ParsedFile
+from tradewind.model.deferrals import Resumption
 from tradewind.model.runs import Outcome, Run, TaskInstance
 from tradewind.model.states import Dialect
 
@@ -36,6 +39,37 @@ class TaskJob(Struct, tag=True):
     instance: TaskInstance
     fileloc: str
     trial: Trial | None = None
+
+
+class CallbackJob(Struct, tag=True):
+    callback: Callback
+    run: Run
+    instance: TaskInstance | None
+
+
+class HostJob(Struct, tag=True):
+    """Run triggers, as the orders that follow say."""
+
+
+class RunTrigger(Struct, tag=True):
+    deferred: Deferred
+
+
+class StopTrigger(Struct, tag=True):
+    deferral_id: str
+
+
+class HostReady(Struct, tag=True):
+    pass
+
+
+class TriggerFired(Struct, tag=True):
+    deferral_id: str
+    resumption: Resumption
+
+
+class CallbackTaken(Struct, tag=True):
+    callback_id: str
 
 
 class Answer(Struct, tag=True):
@@ -81,9 +115,11 @@ class Exited(Struct, tag=True):
     exit_code: int
 
 
-ToLeader = Question | Parsed | XComsPushed | AttemptEnded | Wake | StepDown
+ToLeader = Question | Parsed | XComsPushed | AttemptEnded | TriggerFired | CallbackTaken | Wake | StepDown
+Job = ParseJob | TaskJob | CallbackJob | HostJob
 
-job_decoder = msgspec.json.Decoder[ParseJob | TaskJob](ParseJob | TaskJob)
+job_decoder = msgspec.json.Decoder[Job](Job)
+host_decoder = msgspec.json.Decoder[RunTrigger | StopTrigger](RunTrigger | StopTrigger)
 answer_decoder = msgspec.json.Decoder(Answer)
 leader_decoder = msgspec.json.Decoder[ToLeader](ToLeader)
 parent_report_decoder = msgspec.json.Decoder[Forked | Exited](Forked | Exited)

@@ -72,10 +72,14 @@ def open_users_folders(settings: Settings) -> None:
     sys.path += [str(folder) for folder in folders if str(folder) not in sys.path]
 
 
-def execute_file(path: str) -> ModuleType:
-    # Airflow's name for the module, which shows in users' logs and reprs.
+def module_name(path: str) -> str:
+    """Airflow's name for a DAG file's module, which shows in users' logs and reprs."""
     stem = os.path.splitext(os.path.basename(path))[0]
-    name = f"unusual_prefix_{hashlib.sha1(os.fsencode(path), usedforsecurity=False).hexdigest()}_{stem}"
+    return f"unusual_prefix_{hashlib.sha1(os.fsencode(path), usedforsecurity=False).hexdigest()}_{stem}"
+
+
+def execute_file(path: str) -> ModuleType:
+    name = module_name(path)
     loader = machinery.SourceFileLoader(name, path)
     module = importlib.util.module_from_spec(machinery.ModuleSpec(name, loader, origin=path))
     module.__file__ = path

@@ -1,0 +1,58 @@
+"""Runs callbacks: those of a task after its outcome is reported, and those that get a process of their own."""
+
+import contextlib
+import faulthandler
+import logging
+from collections.abc import Iterator
+
+from tradewind.authoring.callbacks import run_callback
+from tradewind.authoring.runtime import use_runtime
+from tradewind.config.settings import Settings
+from tradewind.model.callbacks import Callback
+from tradewind.model.runs import TaskKey
+from tradewind.worker import logs
+from tradewind.worker.alarms import CALLBACK_SECONDS, GRACE_SECONDS, raising_after
+from tradewind.worker.attempt_files import AttemptFiles
+from tradewind.worker.link import Link
+from tradewind.worker.load_errors import describe_failure
+from tradewind.worker.loading import load_dag
+from tradewind.worker.messages import CallbackJob, CallbackTaken
+
+log = logging.getLogger("tradewind.callback")
+
+
+class CallbackTimeout(BaseException):
+    pass
+
+
+@contextlib.contextmanager
+def calling_back(link: Link) -> Iterator[None]:
+    """No leader watches a callback, so it keeps its own time limit. Its errors are logged and change nothing."""
+    link.is_worth_waiting = lambda: True
+    faulthandler.dump_traceback_later(CALLBACK_SECONDS + GRACE_SECONDS, exit=True, file=2)
+    try:
+        with raising_after(CALLBACK_SECONDS, CallbackTimeout(f"Callbacks may take {CALLBACK_SECONDS} s.")):
+            yield
+    except BaseException as error:
+        log.error("A callback did not finish.\n%s", describe_failure(error))
+    logs.flush_output()
+
+
+def run_callback_job(job: CallbackJob, link: Link, settings: Settings) -> None:
+    callback = job.callback
+    if AttemptFiles(settings.home.callbacks).claim(callback.id) is None:
+        return
+    link.tell(CallbackTaken(callback.id))
+    logs.redirect_output(logs.open_log(_log_of(callback, settings)))
+    use_runtime(link)
+    with calling_back(link):
+        log.info("Calling back for %s of %s: %s", callback.run_id, callback.dag_id, callback.occasion.replace("_", " "))
+        dag = load_dag(callback.fileloc, callback.dag_id, job.run.dialect, task_id=None)
+        run_callback(dag, callback, job.run, job.instance)
+
+
+def _log_of(callback: Callback, settings: Settings) -> str:
+    if callback.task_id and callback.occasion.startswith("task_"):
+        key = TaskKey(callback.dag_id, callback.run_id, callback.task_id, callback.map_index)
+        return logs.log_path(settings.home.logs, key, callback.try_number)
+    return logs.callback_log_path(settings.home.logs, callback.dag_id, callback.run_id)

@@ -1,0 +1,138 @@
+"""One process in which the triggers of many deferred tasks wait side by side."""
+
+import asyncio
+import contextlib
+import contextvars
+import importlib
+import logging
+import os
+import socket
+import sys
+
+from tradewind.authoring.dag_run import DagRun
+from tradewind.authoring.masking import redact_text
+from tradewind.authoring.runtime import use_runtime
+from tradewind.authoring.task_instance import TaskInstance
+from tradewind.authoring.triggers import BaseTrigger, TriggerEvent
+from tradewind.authoring.utilities import import_string
+from tradewind.authoring.xcom_json import from_json
+from tradewind.config.keys import Cipher
+from tradewind.config.settings import Settings
+from tradewind.model.changes import Deferred
+from tradewind.model.deferrals import Awakening, Deferral, Resumption
+from tradewind.model.errors import TradewindError
+from tradewind.worker import logs, user_code
+from tradewind.worker.digests import digest_of_file
+from tradewind.worker.link import Link
+from tradewind.worker.load_errors import describe_failure
+from tradewind.worker.loading import load_dag
+from tradewind.worker.messages import (
+    MAX_LINE_BYTES,
+    HostReady,
+    RunTrigger,
+    TriggerFired,
+    as_line,
+    host_decoder,
+    storable,
+)
+
+_MAX_TRACEBACK_CHARACTERS = 20_000
+_CLEANUP_SECONDS = 30
+
+_log_of_task: contextvars.ContextVar[str] = contextvars.ContextVar("log_of_task")
+log = logging.getLogger("tradewind.trigger")
+
+
+class _TaskLogHandler(logging.Handler):
+    """Sends each record to the log of the task whose trigger made it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if path := _log_of_task.get(None):
+            with contextlib.suppress(OSError), open(logs.open_log(path), "w", encoding="utf-8") as file:
+                file.write(storable(redact_text(self.format(record)), _MAX_TRACEBACK_CHARACTERS) + "\n")
+
+
+def host_triggers(link: Link, settings: Settings) -> None:
+    """Until the leader hangs up. The next leader runs the triggers again, from their start."""
+    handler = _TaskLogHandler()
+    handler.setFormatter(logs.LineFormatter())
+    logging.basicConfig(level=settings.logging_level, handlers=[handler], force=True)
+    # What a trigger prints belongs to no one log, and could not be masked.
+    logs.redirect_output(os.open(os.devnull, os.O_WRONLY))
+    # Questions take a connection of their own, so that an answer never lands among our orders.
+    channel = link.detach()
+    link.is_worth_waiting = lambda: True
+    use_runtime(link)
+    # Not asyncio.run, which would wait for triggers that ignore being cancelled.
+    asyncio.new_event_loop().run_until_complete(_Host(settings).serve(channel))
+
+
+class _Host:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._cipher = Cipher(settings)
+        self._waiting: dict[str, asyncio.Task[None]] = {}
+
+    async def serve(self, channel: socket.socket) -> None:
+        reader, self._writer = await asyncio.open_unix_connection(sock=channel, limit=MAX_LINE_BYTES)
+        self._writer.write(as_line(HostReady()))
+        with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
+            while True:
+                order = host_decoder.decode(await reader.readuntil())
+                if isinstance(order, RunTrigger):
+                    if deferral := order.deferred.instance.deferral:
+                        self._waiting[deferral.id] = asyncio.create_task(self._run(order.deferred, deferral))
+                elif waiting := self._waiting.get(order.deferral_id):
+                    waiting.cancel()
+
+    async def _run(self, deferred: Deferred, deferral: Deferral) -> None:
+        instance = deferred.instance
+        _log_of_task.set(logs.log_path(self._settings.home.logs, instance.key, instance.try_number))
+        trigger = None
+        try:
+            trigger = self._build(deferred, deferral)
+            resumption = (await _first_event(trigger)).as_resumption()
+            log.info("The trigger fired.")
+            self._writer.write(as_line(TriggerFired(deferral.id, resumption)))
+        except BaseException as error:
+            task = asyncio.current_task()
+            if not (isinstance(error, asyncio.CancelledError) and task and task.cancelling()):
+                traceback = storable(redact_text(describe_failure(error)), _MAX_TRACEBACK_CHARACTERS)
+                log.error("The trigger failed.\n%s", traceback)
+                self._writer.write(as_line(TriggerFired(deferral.id, Resumption(Awakening.TRIGGER_FAILED, traceback))))
+        if self._waiting.get(deferral.id) is asyncio.current_task():
+            del self._waiting[deferral.id]
+        if trigger:
+            try:
+                await asyncio.wait_for(trigger.cleanup(), _CLEANUP_SECONDS)
+            except (Exception, SystemExit) as error:
+                log.error("The trigger's cleanup failed.\n%s", describe_failure(error))
+
+    def _build(self, deferred: Deferred, deferral: Deferral) -> BaseTrigger:
+        _forget_edited_modules()
+        module = deferral.trigger_class.rpartition(".")[0]
+        if module == user_code.module_name(deferred.fileloc) and module not in sys.modules:
+            load_dag(deferred.fileloc, deferred.run.dag_id, deferred.run.dialect, deferred.instance.task_id)
+        arguments = from_json(self._cipher.unseal(deferral.sealed_trigger_arguments))
+        trigger: BaseTrigger = import_string(deferral.trigger_class)(**arguments)
+        trigger.trigger_id = deferral.id
+        trigger.task_instance = TaskInstance(deferred.instance, DagRun(deferred.run, None), None)
+        return trigger
+
+
+async def _first_event(trigger: BaseTrigger) -> TriggerEvent:
+    async for event in trigger.run():
+        if not isinstance(event, TriggerEvent):
+            raise TypeError(f"{type(trigger).__name__}.run() must yield a TriggerEvent, not a {type(event).__name__}.")
+        return event
+    raise TradewindError(f"{type(trigger).__name__}.run() ended without yielding a TriggerEvent.")
+
+
+def _forget_edited_modules() -> None:
+    """A trigger that starts after an edit gets the new code. Those that wait keep the old."""
+    importlib.invalidate_caches()
+    if any(digest_of_file(path) != digest for path, digest in user_code.loaded_sources.items()):
+        for name, module in list(sys.modules.items()):
+            if vars(module).get("__file__") in user_code.loaded_sources:
+                del sys.modules[name]
+        user_code.loaded_sources.clear()
