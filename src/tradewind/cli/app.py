@@ -1,36 +1,29 @@
-"""The tree of commands, and what is said of a command line that does not fit it."""
+"""Runs a command line, and says what is wrong with one that does not fit."""
 
+import os
 import re
 
 from typer import TyperException
 
-from tradewind.cli import backfills, common, connections, dag_schedules, dags, pools, system, tasks, trying, variables
+from tradewind.cli import tree
+from tradewind.cli.common import COMPLETION_VARIABLE
 from tradewind.cli.old_spellings import OLD_COMMANDS, modernise
 from tradewind.cli.output import say
 from tradewind.model.errors import UsageError, did_you_mean
 
-# These add their commands to the groups of `dags` and `tasks`.
-_EXTENSIONS = (dag_schedules, trying)
 _UNKNOWN_COMMAND = re.compile(r"No such command ['\"](.*?)['\"]\.")
 _WRONG_CHOICE = re.compile(r"'([^']*)' is not one of (.*)")
-
-app = common.group("A workflow scheduler that runs Apache Airflow DAG files. It takes the commands of `airflow`.")
-app.command()(system.standalone)
-app.command()(system.scheduler)
-app.command()(system.version)
-app.add_typer(dags.app, name="dags")
-app.add_typer(tasks.app, name="tasks")
-app.add_typer(backfills.app, name="backfill")
-app.add_typer(pools.app, name="pools")
-app.add_typer(variables.app, name="variables")
-app.add_typer(connections.app, name="connections")
-app.add_typer(system.db, name="db")
 
 
 def run(words: list[str]) -> int:
     """Gives the exit code."""
+    if COMPLETION_VARIABLE in os.environ:
+        from typer.completion import completion_init  # type: ignore[attr-defined]
+
+        completion_init()
+    words = modernise(words)
     try:
-        return int(app(modernise(words), prog_name="tradewind", standalone_mode=False) or 0)
+        return int(tree.build(words)(words, prog_name="tradewind", standalone_mode=False) or 0)
     except TyperException as error:
         if error.format_message().startswith("Usage:"):
             # A group with no command after it: the message is its help.

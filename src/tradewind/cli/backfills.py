@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 
 from tradewind.cli import common, dags, progress
 from tradewind.cli.common import Conf, DagId, EndDate, IsRegex, Output, StartDate, Subdir, TaskRegex, Verbose, Yes
-from tradewind.cli.output import Format, confirm, counted, say, show, stamp
+from tradewind.cli.output import Format, confirm, counted, name_of, say, show, stamp
 from tradewind.model.backfills import BackfillOrder, Reprocess
 from tradewind.model.errors import UsageError
 from tradewind.model.states import RunState
@@ -144,7 +144,7 @@ def _show_dates(installation: "Installation", plan: "Plan") -> None:
 def _rehearse(installation: "Installation", plan: "Plan") -> bool:
     from tradewind.model.runs import NOT_MAPPED, Result
     from tradewind.model.states import RunType
-    from tradewind.services.trials import Trial, Trials, imagined_run
+    from tradewind.services.trials import Trial, Trials, imagined_run, known_length
 
     _show_dates(installation, plan)
     first, chosen = plan.dates[0], plan.order.task_ids
@@ -154,11 +154,14 @@ def _rehearse(installation: "Installation", plan: "Plan") -> bool:
     all_render = True
     with Trials(installation, plan.dag) as trials:
         for task in plan.dag.spec.tasks:
-            if not task.is_empty and (chosen is None or task.task_id in chosen):
-                print(f"\nTask {task.task_id}, rendered for {stamp(first.logical_date)}:", flush=True)
-                all_render &= (
-                    trials.run(run, task.task_id, NOT_MAPPED, Trial(render_only=True)).result is Result.SUCCESS
-                )
+            if task.is_empty or (chosen is not None and task.task_id not in chosen):
+                continue
+            if task.expansion and not known_length(task):
+                print(f"\nTask {task.task_id} is not rendered: it is mapped over a list that is empty or not made yet.")
+                continue
+            name, index = (f"{task.task_id}[0]", 0) if task.expansion else (task.task_id, NOT_MAPPED)
+            print(f"\nTask {name}, rendered for {stamp(first.logical_date)}:", flush=True)
+            all_render &= trials.run(run, task.task_id, index, Trial(render_only=True)).result is Result.SUCCESS
     say("This was a dry run: nothing was run or recorded.")
     return all_render
 
@@ -207,7 +210,7 @@ def _agrees_to_clear(plan: "Plan", previews: list["DatePreview"]) -> bool:
     to_clear = [instance for each in previews for instance in each.to_clear]
     if plan.order.reprocess is not Reprocess.ALL_TASKS or not to_clear:
         return True
-    show(({"run_id": each.run_id, "task_id": each.task_id, "state": each.state} for each in to_clear), Format.TABLE)
+    show(({"run_id": each.run_id, "task_id": name_of(each), "state": each.state} for each in to_clear), Format.TABLE)
     return confirm(f"Clear {counted(len(to_clear), 'task instance')} and run them again?")
 
 

@@ -11,7 +11,7 @@ import msgspec
 from typer import Argument, Option, Typer
 
 from tradewind.cli.output import Format, say
-from tradewind.model.errors import TradewindError
+from tradewind.model.errors import TradewindError, UsageError
 
 if TYPE_CHECKING:
     from tradewind.services.installation import Installation
@@ -42,6 +42,24 @@ IsRegex = Annotated[
 ]
 
 
+RemoveLogs = Annotated[bool, Option("--remove-logs", help="Remove the log files of those runs too.")]
+
+BUNDLE = "dags-folder"
+# Set by the shell when it asks for completions.
+COMPLETION_VARIABLE = "_TRADEWIND_COMPLETE"
+
+
+def _check_bundle(name: str | None) -> str | None:
+    if name not in (None, BUNDLE):
+        raise TradewindError(f"There is no bundle {name!r}. The only one is {BUNDLE}, the DAG folder.")
+    return name
+
+
+Bundle = Annotated[
+    str | None, Option("-B", "--bundle-name", callback=_check_bundle, help=f"No effect: there is only {BUNDLE}.")
+]
+
+
 def group(summary: str) -> Typer:
     return Typer(
         help=summary,
@@ -69,6 +87,14 @@ def instant(installation: "Installation", text: str | None) -> datetime | None:
     from tradewind.services.dates import parse_instant
 
     return None if text is None else parse_instant(text, installation.settings.default_timezone)
+
+
+def comma_separated(text: str | None) -> list[str]:
+    names = [name.strip() for name in (text or "").split(",") if name.strip()]
+    if text is not None and not names:
+        # An unset variable in a script must not come to mean "all".
+        raise UsageError("A flag that takes a list of names was given none. Name some, or leave it out.")
+    return names
 
 
 def json_object(text: str | None, flag: str) -> dict[str, Any] | None:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from tradewind.cli import common
-from tradewind.cli.common import Conf, DagId, EndDate, Output, StartDate, Subdir, Verbose
+from tradewind.cli.common import Bundle, Conf, DagId, EndDate, Output, StartDate, Subdir, Verbose
 from tradewind.cli.output import Format, counted, say, show, stamp
 from tradewind.model.errors import UsageError, did_you_mean
+from tradewind.model.runs import Run
 from tradewind.model.states import RunState
 
 if TYPE_CHECKING:
@@ -17,13 +18,12 @@ if TYPE_CHECKING:
 
 app = common.group("List, trigger, pause, test and backfill DAGs.")
 
-_BUNDLE = "dags-folder"
-_COLUMNS: dict[str, Callable[["KnownDag"], object]] = {
+COLUMNS: dict[str, Callable[["KnownDag"], object]] = {
     "dag_id": lambda dag: dag.dag_id,
     "fileloc": lambda dag: dag.record.fileloc,
     "owners": lambda dag: dag.spec.owners,
     "is_paused": lambda dag: dag.record.paused,
-    "bundle_name": lambda dag: _BUNDLE,
+    "bundle_name": lambda dag: common.BUNDLE,
     "bundle_version": lambda dag: None,
     "dag_display_name": lambda dag: dag.spec.display_name or dag.dag_id,
     "description": lambda dag: dag.spec.description,
@@ -45,20 +45,21 @@ _Local = Annotated[bool, Option("-l", "--local", help="No effect: the files are 
 def list_dags(
     subdir: Subdir = None,
     output: Output = Format.TABLE,
-    columns: Annotated[str | None, Option(help=f"Comma-separated, from: {', '.join(_COLUMNS)}.")] = None,
+    columns: Annotated[str | None, Option(help=f"Comma-separated, from: {', '.join(COLUMNS)}.")] = None,
     local: _Local = False,
+    bundle: Bundle = None,
     verbose: Verbose = False,
 ) -> None:
     """List the DAGs."""
     from tradewind.services import lookup
 
-    names = [name.strip() for name in columns.split(",")] if columns else list(_COLUMNS)[:6]
+    names = [name.strip() for name in columns.split(",")] if columns else list(COLUMNS)[:6]
     for name in names:
-        if name not in _COLUMNS:
-            raise UsageError(f"There is no column {name!r}.{did_you_mean(name, _COLUMNS)} See `dags list --help`.")
+        if name not in COLUMNS:
+            raise UsageError(f"There is no column {name!r}.{did_you_mean(name, COLUMNS)} See `dags list --help`.")
     installation = common.open_installation(verbose)
     listing = lookup.list_dags(installation, subdir)
-    rows = ({name: _COLUMNS[name](dag) for name in names} for dag in listing.dags)
+    rows = ({name: COLUMNS[name](dag) for name in names} for dag in listing.dags)
     show(rows, output, only_in_data=() if columns else ("bundle_name", "bundle_version"))
     if listing.import_errors:
         say(f"{counted(len(listing.import_errors), 'file')} failed to load. See `tradewind dags list-import-errors`.")
@@ -68,13 +69,17 @@ def list_dags(
 
 @app.command("list-import-errors")
 def list_import_errors(
-    subdir: Subdir = None, output: Output = Format.TABLE, local: _Local = False, verbose: Verbose = False
+    subdir: Subdir = None,
+    output: Output = Format.TABLE,
+    local: _Local = False,
+    bundle: Bundle = None,
+    verbose: Verbose = False,
 ) -> None:
     """List the files that do not load. Exits 1 if there are any."""
     from tradewind.services import lookup
 
     errors = lookup.list_dags(common.open_installation(verbose), subdir).import_errors
-    rows = ({"filepath": path, "error": error, "bundle_name": _BUNDLE} for path, error in errors.items())
+    rows = ({"filepath": path, "error": error, "bundle_name": common.BUNDLE} for path, error in errors.items())
     show(rows, output, only_in_data=["bundle_name"])
     if errors:
         raise Exit(1)
@@ -142,6 +147,10 @@ def trigger(
     run = runs.trigger(
         installation, dag, logical_date=date, run_id=run_id, conf=parsed_conf, whole_seconds=not keep_microseconds
     )
+    show_triggered(run, output)
+
+
+def show_triggered(run: Run, output: Format) -> None:
     row = {
         "conf": run.conf,
         "dag_id": run.dag_id,

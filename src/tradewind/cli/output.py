@@ -86,6 +86,14 @@ def show(rows: Iterable[Row], output: Format, *, only_in_data: Sequence[str] = (
         _show_table(columns, [[_cell(row[key]) for key in columns] for row in data], ruled=output is Format.TABLE)
 
 
+def show_one(row: Row, output: Format) -> None:
+    """One thing with many properties: a table has a line for each."""
+    is_table = output in (Format.TABLE, Format.PLAIN)
+    show(
+        [{"property_name": name, "property_value": value} for name, value in row.items()] if is_table else [row], output
+    )
+
+
 def _as_airflow_gives(value: object) -> object:
     """Everything but null becomes text, at any depth."""
     if isinstance(value, Mapping):

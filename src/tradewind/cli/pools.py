@@ -1,13 +1,14 @@
 """`pools`."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from tradewind.cli import common
 from tradewind.cli.common import Output, Verbose
-from tradewind.cli.output import Format, say, show
+from tradewind.cli.output import Format, counted, say, show
 from tradewind.model.dags import Pool
 
 app = common.group("Limit how many tasks of a kind run at once.")
@@ -58,7 +59,7 @@ def set_pool(
     from tradewind.services import pools
 
     pool = Pool(name, slots, description, include_deferred)
-    pools.set_pool(common.open_installation(verbose), pool)
+    pools.set_pools(common.open_installation(verbose), [pool])
     _show([pool], output)
 
 
@@ -69,3 +70,31 @@ def delete(name: _Name, output: Output = Format.TABLE, verbose: Verbose = False)
 
     pools.delete_pool(common.open_installation(verbose), name)
     say(f"Deleted the pool {name}.")
+
+
+@app.command("import")
+def import_pools(
+    file: Annotated[str, Argument(metavar="FILE", help="JSON, as `pools export` writes it.")], verbose: Verbose = False
+) -> None:
+    """Make or change the pools that a file names: all of them, or none."""
+    from tradewind.services import pools
+
+    found = pools.read_pools(file)
+    pools.set_pools(common.open_installation(verbose), found)
+    say(f"Imported {counted(len(found), 'pool')}.")
+
+
+@app.command()
+def export(
+    file: Annotated[str, Argument(metavar="FILE", help="Where to write them, or - for stdout.")],
+    verbose: Verbose = False,
+) -> None:
+    """Write the pools to a file, as JSON."""
+    from tradewind.services import pools
+
+    found = pools.list_pools(common.open_installation(verbose))
+    if file == "-":
+        print(pools.as_json(found), end="")
+    else:
+        Path(file).write_text(pools.as_json(found), encoding="utf-8")
+        say(f"Exported {counted(len(found), 'pool')} to {file}.")

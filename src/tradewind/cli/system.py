@@ -1,44 +1,37 @@
-"""`scheduler`, `standalone`, `db` and `version`."""
+"""The commands that stay up: `scheduler`, `standalone`, `triggerer` and `dag-processor`."""
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from tradewind.cli import common
-from tradewind.cli.common import Verbose
+from tradewind.cli.common import Bundle, Verbose
 from tradewind.cli.output import say
 from tradewind.model.errors import UsageError
-from tradewind.version import __version__
 
-db = common.group("Set up the database.")
+if TYPE_CHECKING:
+    from tradewind.services.installation import Installation
 
-
-def version() -> None:
-    """Show Tradewind's version."""
-    print(__version__)
-
-
-@db.command("init", help="The same as `db migrate`.")
-@db.command("upgrade", hidden=True)
-@db.command("migrate")
-def migrate(verbose: Verbose = False) -> None:
-    """Create the database, or bring it up to date. Every command does so when it has to."""
-    say(f"The database {common.open_installation(verbose).store.database.name} is up to date.")
+_Daemon = Annotated[bool, Option("-D", "--daemon", help="Run in the background.")]
+_Pid = Annotated[Path | None, Option(help="Write the process id to this file.")]
+_Stdout = Annotated[Path | None, Option(help="With -D, where its output goes.")]
+_Stderr = Annotated[Path | None, Option(help="With -D, where its log goes.")]
+_LogFile = Annotated[Path | None, Option("-l", "--log-file", help="Write the log to this file too.")]
+_NumRuns = Annotated[int, Option("-n", "--num-runs", hidden=True)]
+_SkipServeLogs = Annotated[bool, Option("-s", "--skip-serve-logs", help="Always on: it opens no port.")]
 
 
 def scheduler(
     subdir: Annotated[str | None, Option("-S", "--subdir", metavar="PATH", help="Use this as the DAG folder.")] = None,
-    daemon: Annotated[bool, Option("-D", "--daemon", help="Run in the background.")] = False,
-    pid: Annotated[Path | None, Option(help="Write the process id to this file.")] = None,
-    stdout: Annotated[Path | None, Option(help="With -D, where its output goes.")] = None,
-    stderr: Annotated[Path | None, Option(help="With -D, where its log goes.")] = None,
-    log_file: Annotated[Path | None, Option("-l", "--log-file", help="Write the log to this file too.")] = None,
-    num_runs: Annotated[int, Option("-n", "--num-runs", hidden=True)] = -1,
-    skip_serve_logs: Annotated[
-        bool, Option("-s", "--skip-serve-logs", help="Always on: the scheduler opens no port.")
-    ] = False,
+    daemon: _Daemon = False,
+    pid: _Pid = None,
+    stdout: _Stdout = None,
+    stderr: _Stderr = None,
+    log_file: _LogFile = None,
+    num_runs: _NumRuns = -1,
+    skip_serve_logs: _SkipServeLogs = False,
     verbose: Verbose = False,
 ) -> None:
     """Run the scheduler. A second one stands by, and takes over when the first stops."""
@@ -50,10 +43,7 @@ def scheduler(
         os.environ["TRADEWIND__CORE__DAGS_FOLDER"] = os.path.abspath(os.path.expanduser(subdir))
     installation = common.open_installation()
     if daemon:
-        state = installation.settings.home.state
-        stdout, stderr = stdout or state / "scheduler.out", stderr or state / "scheduler.err"
-        process_id = scheduling.start_daemon(installation, pid or state / "scheduler.pid", stdout, stderr, log_file)
-        say(f"The scheduler runs as process {process_id}, and logs to {stderr}.")
+        _start_daemon(installation, "scheduler", pid, stdout, stderr, log_file)
         return
     scheduling.start_logging("DEBUG" if verbose else installation.settings.logging_level, log_file)
     scheduling.run_scheduler(installation, pid)
@@ -62,3 +52,61 @@ def scheduler(
 def standalone(verbose: Verbose = False) -> None:
     """Run all of Tradewind in this terminal, until Ctrl-C."""
     scheduler(verbose=verbose)
+
+
+def triggerer(
+    daemon: _Daemon = False,
+    pid: _Pid = None,
+    stdout: _Stdout = None,
+    stderr: _Stderr = None,
+    log_file: _LogFile = None,
+    capacity: Annotated[int | None, Option(help="No effect: the scheduler runs every trigger.")] = None,
+    skip_serve_logs: _SkipServeLogs = False,
+    verbose: Verbose = False,
+) -> None:
+    """Not needed: the scheduler runs triggers. It stays up, so that a service file keeps working."""
+    _stand_in("triggerer", daemon, pid, stdout, stderr, log_file)
+
+
+def dag_processor(
+    daemon: _Daemon = False,
+    pid: _Pid = None,
+    stdout: _Stdout = None,
+    stderr: _Stderr = None,
+    log_file: _LogFile = None,
+    num_runs: _NumRuns = -1,
+    bundle: Bundle = None,
+    verbose: Verbose = False,
+) -> None:
+    """Not needed: the scheduler reads the DAG files. It stays up, so that a service file keeps working."""
+    if num_runs != -1:
+        raise UsageError("--num-runs is not supported. To read the files once, run `tradewind dags reserialize`.")
+    _stand_in("dag-processor", daemon, pid, stdout, stderr, log_file)
+
+
+def _stand_in(
+    name: str, daemon: bool, pid: Path | None, stdout: Path | None, stderr: Path | None, log_file: Path | None
+) -> None:
+    from tradewind.services import scheduling
+
+    if daemon:
+        _start_daemon(common.open_installation(), name, pid, stdout, stderr, log_file)
+    else:
+        scheduling.start_logging("INFO", log_file)
+        scheduling.stand_in_for(name, pid)
+
+
+def _start_daemon(
+    installation: "Installation",
+    name: str,
+    pid: Path | None,
+    stdout: Path | None,
+    stderr: Path | None,
+    log_file: Path | None,
+) -> None:
+    from tradewind.services import scheduling
+
+    state = installation.settings.home.state
+    stdout, stderr = stdout or state / f"{name}.out", stderr or state / f"{name}.err"
+    process_id = scheduling.start_daemon(installation, name, pid or state / f"{name}.pid", stdout, stderr, log_file)
+    say(f"The {name} runs as process {process_id}, and logs to {stderr}.")

@@ -1,4 +1,4 @@
-"""`tasks`: listing tasks, reading their states, and clearing them."""
+"""`tasks`: listing tasks and reading their states."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,27 +6,23 @@ from typer import Option
 
 from tradewind.cli import common
 from tradewind.cli.common import (
+    Bundle,
     DagId,
-    EndDate,
     MapIndex,
     Output,
     RunName,
-    StartDate,
     Subdir,
     TaskId,
-    TaskRegex,
     Verbose,
-    Yes,
 )
-from tradewind.cli.output import Format, Row, confirm, counted, index_of, say, show, stamp
-from tradewind.model.errors import did_you_mean
+from tradewind.cli.output import Format, Row, index_of, say, show, stamp
 from tradewind.model.runs import NOT_MAPPED, TaskInstance
 from tradewind.model.states import TaskState
 
 if TYPE_CHECKING:
     from tradewind.services.lookup import KnownDag
 
-app = common.group("List, test and clear tasks, and read their states.")
+app = common.group("List, test and repair tasks, and read their states and logs.")
 
 _MOST_INDENTS = 40
 _FAILED_TRY = (TaskState.FAILED, TaskState.UP_FOR_RETRY)
@@ -37,6 +33,7 @@ def list_tasks(
     dag_id: DagId,
     tree: Annotated[bool, Option("-t", "--tree", help="Show each task under those that it follows.")] = False,
     subdir: Subdir = None,
+    bundle: Bundle = None,
     output: Annotated[
         Format | None, Option("-o", "--output", case_sensitive=False, help="Show each task's details in this format.")
     ] = None,
@@ -79,6 +76,7 @@ def state(
     run_name: RunName,
     map_index: MapIndex = NOT_MAPPED,
     subdir: Subdir = None,
+    bundle: Bundle = None,
     verbose: Verbose = False,
 ) -> None:
     """Show the state of a task in a run."""
@@ -136,55 +134,3 @@ def states_for_dag_run(
         return row
 
     show(map(row_of, instances), output, only_in_data=["logical_date"])
-
-
-@app.command()
-def clear(
-    dag_id: DagId,
-    task_regex: TaskRegex = None,
-    start_date: StartDate = None,
-    end_date: EndDate = None,
-    run_id: Annotated[str | None, Option("--run-id", help="Only the run with this id.")] = None,
-    upstream: Annotated[bool, Option("-u", "--upstream", help="Their upstream tasks too.")] = False,
-    downstream: Annotated[bool, Option("-d", "--downstream", help="Their downstream tasks too.")] = False,
-    only_failed: Annotated[bool, Option("-f", "--only-failed", help="Only failed and blocked tasks.")] = False,
-    only_running: Annotated[bool, Option("-r", "--only-running", help="Only running tasks.")] = False,
-    is_regex: Annotated[bool, Option("-R", "--dag-regex", help="Take every DAG whose id contains a match.")] = False,
-    exclude_subdags: Annotated[
-        bool, Option("-x", "--exclude-subdags", "-X", "--exclude-parentdag", help="Always on: no other DAG is touched.")
-    ] = False,
-    yes: Yes = False,
-    subdir: Subdir = None,
-    verbose: Verbose = False,
-) -> None:
-    """Have tasks run again. One that is running is stopped first."""
-    from tradewind.services import clearing, lookup
-
-    installation = common.open_installation(verbose)
-    earliest, latest = common.instant(installation, start_date), common.instant(installation, end_date)
-    dags = lookup.find_dags(installation, dag_id, subdir, is_regex=is_regex)
-    if run_id and not is_regex:
-        run_id = lookup.find_run(installation, dag_id, run_id).run_id
-    selection = clearing.Selection(
-        task_regex, upstream, downstream, earliest, latest, run_id, only_failed, only_running
-    )
-    chosen = [(dag, clearing.select(installation, dag, selection)) for dag in dags]
-    instances = [instance for _, some in chosen for instance in some]
-    if not instances:
-        task_ids = [task.task_id for dag in dags for task in dag.spec.tasks]
-        names_none = task_regex and not any(map(lookup.compile_pattern(task_regex).search, task_ids))
-        hint = did_you_mean(task_regex, task_ids) if task_regex and names_none else ""
-        say(f"No task instance matches, so nothing was cleared.{hint}")
-        return
-    if not yes:
-        rows = ({name: getattr(each, name) for name in ("dag_id", "run_id", "task_id", "state")} for each in instances)
-        show(rows, Format.TABLE)
-        if not confirm(f"Clear {counted(len(instances), 'task instance')}?"):
-            say("Nothing was changed.")
-            return
-    cleared = sum(clearing.clear(installation, dag, selection, some) for dag, some in chosen)
-    say(f"Cleared {counted(cleared, 'task instance')}.")
-    for dag in (dag for dag, some in chosen if some and dag.record.paused):
-        say(f"{dag.dag_id} is paused, so its tasks wait. Run `tradewind dags unpause {dag.dag_id}`.")
-    if not installation.has_scheduler():
-        say("No scheduler is running: start one with `tradewind scheduler`.")

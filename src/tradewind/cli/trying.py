@@ -1,4 +1,4 @@
-"""`dags test` and `tasks test`."""
+"""`dags test`, `tasks test` and `tasks render`."""
 
 import sys
 from datetime import UTC, datetime
@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from tradewind.cli import common, dags, progress, tasks
-from tradewind.cli.common import Conf, DagId, MapIndex, Subdir, TaskId, Verbose
+from tradewind.cli.common import Bundle, Conf, DagId, MapIndex, RunName, Subdir, TaskId, Verbose
 from tradewind.cli.output import say
 from tradewind.model.backfills import BackfillOrder, BackfillState, Reprocess
 from tradewind.model.errors import TradewindError, UsageError
@@ -29,6 +29,7 @@ def test_dag(
             "-S", "--subdir", "-f", "--dagfile-path", metavar="PATH", help="Look for the DAG in this file or folder."
         ),
     ] = None,
+    bundle: Bundle = None,
     use_executor: Annotated[bool, Option("--use-executor", help="Always on: each task has a process.")] = False,
     verbose: Verbose = False,
 ) -> None:
@@ -81,11 +82,12 @@ def test_task(
     env_vars: Annotated[str | None, Option(metavar="JSON", help="Environment variables to add.")] = None,
     map_index: MapIndex = NOT_MAPPED,
     subdir: Subdir = None,
+    bundle: Bundle = None,
     verbose: Verbose = False,
 ) -> None:
     """Run one task here, whatever its upstream tasks did. Nothing is recorded."""
     from tradewind.services import lookup
-    from tradewind.services.trials import Trial, Trials, imagined_run
+    from tradewind.services.trials import Trial, Trials, check_index, imagined_run
 
     installation = common.open_installation(verbose)
     environment = {name: str(value) for name, value in (common.json_object(env_vars, "--env-vars") or {}).items()}
@@ -96,11 +98,26 @@ def test_task(
             )
     trial = Trial(dry_run, common.json_object(task_params, "--task-params") or {}, environment)
     dag = lookup.find_dag(installation, dag_id, subdir)
-    dag.check_map_index(task_id, map_index)
+    dag.task(task_id)
     lookup.say_if_guessed(installation, dag)
     run, date = lookup.run_named(installation, dag_id, run_name) if run_name else (None, datetime.now(UTC))
     run = run or (imagined_run(dag, date) if date else lookup.find_run(installation, dag_id, run_name or ""))
+    check_index(installation, dag, run, task_id, map_index)
     with Trials(installation, dag) as trials:
         outcome = trials.run(run, task_id, map_index, trial)
     if outcome.result in (Result.FAILED, Result.FAILED_FOR_GOOD):
         raise TradewindError(f"The task {task_id} failed: {outcome.reason}")
+
+
+@tasks.app.command()
+def render(
+    dag_id: DagId,
+    task_id: TaskId,
+    run_name: RunName,
+    map_index: MapIndex = NOT_MAPPED,
+    subdir: Subdir = None,
+    bundle: Bundle = None,
+    verbose: Verbose = False,
+) -> None:
+    """Show a task's template fields as it would get them in a run, which need not exist."""
+    test_task(dag_id, task_id, run_name, dry_run=True, map_index=map_index, subdir=subdir, verbose=verbose)

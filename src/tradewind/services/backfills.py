@@ -1,7 +1,6 @@
 """Starting, following and ending backfills."""
 
-import asyncio
-import signal
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,13 +10,13 @@ from tradewind.engine.dialects import GUESS
 from tradewind.model.backfills import OPEN_BACKFILL_STATES, Backfill, BackfillState
 from tradewind.model.errors import NotFoundError, TradewindError
 from tradewind.model.runs import Run, TaskInstance
-from tradewind.model.states import FAILED_TASK_STATES, FINISHED_RUN_STATES, RunState, TaskState
+from tradewind.model.states import FAILED_TASK_STATES, RunState, TaskState
 from tradewind.model.waits import Reason
-from tradewind.scheduler.loop import schedule
+from tradewind.services import leading
 from tradewind.services.backfill_plans import Plan, runs_by_date
 from tradewind.services.installation import Installation
+from tradewind.store.transaction import Transaction
 
-_PROGRESS_SECONDS = 0.05
 _EXPLAIN_SECONDS = 2
 # Waits that are the ordinary course of a run.
 _UNREMARKABLE = (Reason.UPSTREAM, Reason.PARALLELISM, Reason.MAX_ACTIVE_TASKS, Reason.MAX_ACTIVE_PER_TASK)
@@ -50,97 +49,70 @@ def refuse_second(open_backfills: list[Backfill], dag_id: str) -> None:
 
 def begin(installation: Installation, plan: Plan, *, alone: bool = False) -> Backfill:
     """Store the backfill, or resume its twin. With `alone`, another active backfill of the DAG is an error."""
-    dag = plan.dag
-    with installation.changing(dag.dag_id) as transaction:
-        others = [each for each in transaction.backfills.open() if each.dag_id == dag.dag_id]
+    with installation.changing(plan.dag.dag_id) as transaction:
         if alone:
-            refuse_second(others, dag.dag_id)
-        version = transaction.dags.add_version(dag.spec)
-        if twin := next((each for each in others if each.order == plan.order), None):
+            refuse_second(transaction.backfills.open(), plan.dag.dag_id)
+        return store_order(installation, transaction, plan)
+
+
+def store_order(installation: Installation, transaction: Transaction, plan: Plan) -> Backfill:
+    dag = plan.dag
+    version = transaction.dags.add_version(dag.spec)
+    for twin in transaction.backfills.open():
+        if (twin.dag_id, twin.order) == (dag.dag_id, plan.order):
             twin.state = BackfillState.ACTIVE
             twin.dag_version = version if dag.is_outside else twin.dag_version
             transaction.backfills.save([twin])
             return twin
-        if transaction.dags.record(dag.dag_id) is None:
-            paused = dag.record.paused or installation.airflow.may_have_run(dag.dag_id)
-            transaction.dags.add(replace(dag.record, present=False, paused=paused))
-        backfill = Backfill(
-            id=transaction.backfills.next_id(),
-            dag_id=dag.dag_id,
-            order=plan.order,
-            dag_version=version,
-            dialect=dag.dialect or GUESS,
-            total_runs=len(plan.dates),
-            created_at=plan.made_at,
-        )
-        transaction.backfills.add(backfill)
+    if transaction.dags.record(dag.dag_id) is None:
+        paused = dag.record.paused or installation.airflow.may_have_run(dag.dag_id)
+        transaction.dags.add(replace(dag.record, present=False, paused=paused))
+    backfill = Backfill(
+        id=transaction.backfills.next_id(),
+        dag_id=dag.dag_id,
+        order=plan.order,
+        dag_version=version,
+        dialect=dag.dialect or GUESS,
+        total_runs=len(plan.dates),
+        created_at=plan.made_at,
+    )
+    transaction.backfills.add(backfill)
     return backfill
 
 
 def follow(installation: Installation, backfill: Backfill, on_progress: Callable[[Backfill], None]) -> Backfill:
-    """Wait for the backfill to end, leading meanwhile if no one else does.
+    """Wait for the backfill to end.
 
     On Ctrl-C or TERM it is paused, or cancelled if it is a test, and is given back in that state.
     """
-    if not asyncio.run(_follow(installation, backfill.id, on_progress)):
+    if not wait_for(installation, backfill, on_progress):
         if backfill.order.is_test:
             _cancel(installation, backfill, "The test was interrupted.")
         else:
             _pause(installation, backfill)
     ended = _find(installation, backfill.id)
     if ended.state is not BackfillState.PAUSED:
-        _see_tasks_stopped(installation, backfill)
+        leading.see_tasks_stopped(installation, backfill.dag_id)
     return ended
 
 
-async def _follow(installation: Installation, backfill_id: int, on_progress: Callable[[Backfill], None]) -> bool:
+def wait_for(installation: Installation, begun: Backfill, on_progress: Callable[[Backfill], None]) -> bool:
+    """Leads meanwhile if no one else does. False if a signal came before its end."""
     told: set[str] = set()
-    loop = asyncio.get_running_loop()
-    explained_at = loop.time()
+    explained_at = time.monotonic()
 
     def has_ended() -> bool:
         nonlocal explained_at
-        backfill = _find(installation, backfill_id)
+        backfill = _find(installation, begun.id)
         on_progress(backfill)
-        if loop.time() - explained_at > _EXPLAIN_SECONDS and backfill.state is BackfillState.ACTIVE:
-            explained_at = loop.time()
+        if time.monotonic() - explained_at > _EXPLAIN_SECONDS and backfill.state is BackfillState.ACTIVE:
+            explained_at = time.monotonic()
             for message in sorted(_waits(installation, backfill) - told):
                 installation.notify(message)
                 told.add(message)
         return backfill.state is not BackfillState.ACTIVE
 
-    return await _lead_until(installation, has_ended)
-
-
-def _see_tasks_stopped(installation: Installation, backfill: Backfill) -> None:
-    """A run that is cancelled or times out ends before its tasks do, and only a leader stops them."""
-
-    def all_stopped() -> bool:
-        with installation.store.read() as transaction:
-            live = transaction.runs.with_live_attempts()
-            runs = [transaction.runs.with_id(dag_id, run_id) for dag_id, run_id in live if dag_id == backfill.dag_id]
-        return not any(run and run.state in FINISHED_RUN_STATES for run in runs)
-
-    if not all_stopped():
-        asyncio.run(_lead_until(installation, all_stopped))
-
-
-async def _lead_until(installation: Installation, is_over: Callable[[], bool]) -> bool:
-    """False if a signal came first."""
-    interrupted = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, interrupted.set)
-    leading = asyncio.create_task(schedule(installation.settings, installation.store, backfills_only=True))
-    try:
-        while not is_over():
-            if interrupted.is_set():
-                return False
-            if (await asyncio.wait([leading], timeout=_PROGRESS_SECONDS))[0]:
-                leading.result()
-        return True
-    finally:
-        leading.cancel()
-        await asyncio.wait([leading])
+    return leading.lead_until(installation, has_ended)
 
 
 def _waits(installation: Installation, backfill: Backfill) -> set[str]:
@@ -183,8 +155,11 @@ def cancel(installation: Installation, backfill_id: int) -> None:
     backfill = _find(installation, backfill_id)
     if backfill.state not in OPEN_BACKFILL_STATES:
         raise TradewindError(f"The backfill {backfill_id} has already ended: {backfill.state}.")
+    # Paused first, so that it starts nothing more while the tasks that ended unseen are recorded.
+    _pause(installation, backfill)
+    leading.record_ended_tasks(installation, backfill.dag_id)
     _cancel(installation, backfill, "Its backfill was cancelled.")
-    _see_tasks_stopped(installation, backfill)
+    leading.see_tasks_stopped(installation, backfill.dag_id)
 
 
 def _cancel(installation: Installation, backfill: Backfill, reason: str) -> None:

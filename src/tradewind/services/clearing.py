@@ -5,12 +5,15 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from tradewind.engine import run_rows
+from tradewind.engine.graph import Graph
 from tradewind.engine.turn import Turn
 from tradewind.model.calls import FindRuns
 from tradewind.model.runs import TaskInstance
 from tradewind.model.states import FAILED_TASK_STATES, TaskState
+from tradewind.services import leading
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag, compile_pattern, require_inside
+from tradewind.services.reach import Reach
 from tradewind.store.journal import Journal
 
 # Keeps each transaction short, so that the scheduler is never held up.
@@ -26,36 +29,38 @@ class Selection(NamedTuple):
     run_id: str | None = None
     only_failed: bool = False
     only_running: bool = False
+    # Empty is all of them.
+    map_indexes: tuple[int, ...] = ()
 
-    def admits(self, instance: TaskInstance) -> bool:
+    def among(self, graph: Graph, instances: list[TaskInstance]) -> list[TaskInstance]:
+        """Those of one run's instances that it takes."""
         states = (FAILED_TASK_STATES if self.only_failed else frozenset()) | (
             {TaskState.RUNNING} if self.only_running else set()
         )
-        return not states or instance.state in states
+        reach, pattern = Reach(graph, instances), compile_pattern(self.task_regex or "")
+        named = reach.named(filter(pattern.search, graph.tasks), self.map_indexes)
+        reached = reach.at(reach.around(named, upstream=self.upstream, downstream=self.downstream))
+        chosen = [instance for instance in reached if not states or instance.state in states]
+        return reach.with_setups_and_teardowns(chosen, only_torn_down=bool(states))
 
 
 def select(installation: Installation, dag: KnownDag, selection: Selection) -> list[TaskInstance]:
     require_inside(dag, installation)
-    graph, pattern = dag.graph(), compile_pattern(selection.task_regex or "")
-    matched = {task_id for task_id in graph.tasks if pattern.search(task_id)}
-    task_ids = set(matched)
-    if selection.upstream:
-        task_ids |= graph.with_upstream(matched)
-    if selection.downstream:
-        task_ids |= graph.with_downstream(matched)
-    run_ids = (selection.run_id,) if selection.run_id else None
+    compile_pattern(selection.task_regex or "")
+    leading.record_ended_tasks(installation, dag.dag_id)
+    graph, run_ids = dag.graph(), (selection.run_id,) if selection.run_id else None
     wanted = FindRuns(dag.dag_id, run_ids=run_ids, earliest=selection.earliest, latest=selection.latest)
     with installation.store.read() as transaction:
         return [
             instance
             for run in reversed(transaction.runs.find(wanted, undated_too=True))
-            for instance in transaction.runs.instances(dag.dag_id, run.run_id, task_ids)
-            if selection.admits(instance)
+            for instance in selection.among(graph, transaction.runs.instances(dag.dag_id, run.run_id))
         ]
 
 
 def clear(installation: Installation, dag: KnownDag, selection: Selection, shown: list[TaskInstance]) -> int:
     """Clear those of the instances that still fit the selection, which they may not after a prompt. Gives how many."""
+    leading.record_ended_tasks(installation, dag.dag_id)
     by_run: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
     for instance in shown:
         by_run[instance.run_id].add((instance.task_id, instance.map_index))
@@ -66,13 +71,11 @@ def clear(installation: Installation, dag: KnownDag, selection: Selection, shown
             turn = Turn(journal.now, journal, journal.changes)
             some = tuple(run_ids[start : start + _RUNS_PER_COMMIT])
             for run in transaction.runs.find(FindRuns(dag.dag_id, run_ids=some)):
-                instances = [
-                    instance
-                    for instance in transaction.runs.instances(dag.dag_id, run.run_id)
-                    if (instance.task_id, instance.map_index) in by_run[run.run_id] and selection.admits(instance)
-                ]
-                if instances:
+                fitting = selection.among(graph, transaction.runs.instances(dag.dag_id, run.run_id))
+                if instances := [each for each in fitting if (each.task_id, each.map_index) in by_run[run.run_id]]:
                     run_rows.clear(turn, run, graph, instances)
                     count += len(instances)
             journal.flush()
+    if not leading.has_leader(installation):
+        leading.see_tasks_stopped(installation, dag.dag_id)
     return count

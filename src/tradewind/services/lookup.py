@@ -61,7 +61,7 @@ class Listing(NamedTuple):
 
 def list_dags(installation: Installation, subdir: str | None = None) -> Listing:
     """The DAGs that the files make now."""
-    root = _root(installation, subdir)
+    root = folder_named(installation, subdir)
     if not root.is_relative_to(installation.settings.dags_folder):
         return _list_outside(installation, root)
     refresh(installation)
@@ -83,7 +83,7 @@ def list_dags(installation: Installation, subdir: str | None = None) -> Listing:
     )
 
 
-def _root(installation: Installation, subdir: str | None) -> Path:
+def folder_named(installation: Installation, subdir: str | None) -> Path:
     folder = installation.settings.dags_folder
     if subdir is None:
         return folder
@@ -164,7 +164,7 @@ def _why_not_found(
     hint = did_you_mean(dag_id, [dag.dag_id for dag in listing.dags])
     if errors:
         hint += f" {len(errors)} of the files there do not load. {see_errors}"
-    return f"There is no DAG {dag_id!r} in {_root(installation, subdir)}.{hint or ' See `tradewind dags list`.'}"
+    return f"There is no DAG {dag_id!r} in {folder_named(installation, subdir)}.{hint or ' See `tradewind dags list`.'}"
 
 
 def find_dags(
@@ -213,6 +213,13 @@ def run_named(installation: Installation, dag_id: str, id_or_date: str) -> tuple
                 raise
             return None, None
         return transaction.runs.dated(dag_id, date), date
+
+
+def latest_run(installation: Installation, dag_id: str) -> Run:
+    with installation.store.read() as transaction:
+        for run in transaction.runs.find(FindRuns(dag_id, limit=1)):
+            return run
+    raise NotFoundError(f"{dag_id} has no runs. Make one with `tradewind dags trigger {dag_id}`.")
 
 
 def find_run(installation: Installation, dag_id: str, id_or_date: str) -> Run:

@@ -6,7 +6,7 @@ from typing import Any
 from tradewind.engine import triggering
 from tradewind.model.calls import FindRuns
 from tradewind.model.errors import NotFoundError
-from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.runs import NOT_MAPPED, Run, TaskInstance
 from tradewind.model.states import Dialect, RunType
 from tradewind.scheduler.run_requests import check_conf
 from tradewind.services.installation import Installation
@@ -62,16 +62,21 @@ def instances_of(installation: Installation, run: Run) -> list[TaskInstance]:
     return sorted(instances, key=lambda instance: (instance.started_at or never, instance.task_id, instance.map_index))
 
 
-def find_instance(installation: Installation, dag: KnownDag, run: Run, task_id: str, map_index: int) -> TaskInstance:
+def instances_of_task(installation: Installation, dag: KnownDag, run: Run, task_id: str) -> list[TaskInstance]:
+    """Never empty."""
     with installation.store.read() as transaction:
         instances = transaction.runs.instances(run.dag_id, run.run_id, [task_id] if task_id.isprintable() else [])
-    for instance in instances:
-        if instance.map_index == map_index:
-            return instance
     if not instances:
         dag.task(task_id)
         raise NotFoundError(f"The run {run.run_id} has no instance of {task_id}.")
-    indexes = sorted(instance.map_index for instance in instances)
-    raise NotFoundError(
-        f"{task_id} has no map index {map_index} in that run. Give --map-index {indexes[0]} to {indexes[-1]}."
-    )
+    return sorted(instances, key=lambda instance: instance.map_index)
+
+
+def find_instance(installation: Installation, dag: KnownDag, run: Run, task_id: str, map_index: int) -> TaskInstance:
+    instances = {each.map_index: each for each in instances_of_task(installation, dag, run, task_id)}
+    if map_index in instances:
+        return instances[map_index]
+    if max(instances) == NOT_MAPPED:
+        raise NotFoundError(f"{task_id} has no map indexes in that run. Leave out --map-index.")
+    found = "is mapped" if map_index == NOT_MAPPED else f"has no map index {map_index}"
+    raise NotFoundError(f"{task_id} {found} in that run. Give --map-index {min(instances)} to {max(instances)}.")

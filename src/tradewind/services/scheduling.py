@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 
 from tradewind.model.errors import TradewindError
@@ -27,27 +28,39 @@ def start_logging(level: str, log_file: Path | None = None) -> None:
 
 
 def run_scheduler(installation: Installation, pid_file: Path | None) -> None:
+    if not installation.settings.dags_folder.exists():
+        log.warning(
+            "There is no folder %s yet. Make it, and put your DAG files there.", installation.settings.dags_folder
+        )
+    _run_until_stopped(lambda: schedule(installation.settings, installation.store), pid_file)
+    log.info("Stopped. Tasks that are running will finish, and the next scheduler records them.")
+
+
+def stand_in_for(service: str, pid_file: Path | None) -> None:
+    async def idle() -> None:
+        log.info("Tradewind needs no %s: the scheduler does its work. This process only waits to be stopped.", service)
+        await asyncio.Event().wait()
+
+    _run_until_stopped(idle, pid_file)
+
+
+def _run_until_stopped(work: Callable[[], Coroutine[None, None, None]], pid_file: Path | None) -> None:
     """Until INT, TERM or HUP."""
 
     async def run() -> None:
-        scheduling = asyncio.create_task(schedule(installation.settings, installation.store))
+        working = asyncio.create_task(work())
         stopping = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             # Under nohup, HUP stays ignored.
             if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
                 asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         stop = asyncio.create_task(stopping.wait())
-        await asyncio.wait([scheduling, stop], return_when=asyncio.FIRST_COMPLETED)
-        if scheduling.done():
-            scheduling.result()
-        scheduling.cancel()
-        await asyncio.wait([scheduling])
-        log.info("Stopped. Tasks that are running will finish, and the next scheduler records them.")
+        await asyncio.wait([working, stop], return_when=asyncio.FIRST_COMPLETED)
+        if working.done():
+            working.result()
+        working.cancel()
+        await asyncio.wait([working])
 
-    if not installation.settings.dags_folder.exists():
-        log.warning(
-            "There is no folder %s yet. Make it, and put your DAG files there.", installation.settings.dags_folder
-        )
     if pid_file:
         pid_file.write_text(f"{os.getpid()}\n")
     try:
@@ -57,10 +70,12 @@ def run_scheduler(installation: Installation, pid_file: Path | None) -> None:
             pid_file.unlink(missing_ok=True)
 
 
-def start_daemon(installation: Installation, pid_file: Path, stdout: Path, stderr: Path, log_file: Path | None) -> int:
-    if installation.has_scheduler() and pid_file.exists():
+def start_daemon(
+    installation: Installation, name: str, pid_file: Path, stdout: Path, stderr: Path, log_file: Path | None
+) -> int:
+    if name == "scheduler" and installation.has_scheduler() and pid_file.exists():
         raise TradewindError(f"A scheduler is already running; {pid_file} has its process id.")
-    command = [sys.executable, "-P", "-m", "tradewind", "scheduler", "--pid", str(pid_file)]
+    command = [sys.executable, "-P", "-m", "tradewind", name, "--pid", str(pid_file)]
     with stdout.open("ab") as out, stderr.open("ab") as err:
         process = subprocess.Popen(
             command + (["--log-file", str(log_file)] if log_file else []),

@@ -7,7 +7,12 @@ import signal
 import uuid
 from datetime import UTC, datetime
 
+from tradewind.engine import lengths
+from tradewind.engine.board import Board
 from tradewind.engine.dialects import GUESS
+from tradewind.engine.expansion import Unmappable, measure
+from tradewind.model.dag_spec import TaskSpec
+from tradewind.model.errors import TradewindError
 from tradewind.model.runs import Outcome, Result, Run, TaskInstance
 from tradewind.model.states import RunState, RunType, TaskState
 from tradewind.model.timing import Interval
@@ -40,6 +45,27 @@ def imagined_run(
         queued_at=now,
         started_at=now,
     )
+
+
+def known_length(task: TaskSpec) -> int | None:
+    """How many instances a mapped task has, unless that depends on another task's result."""
+    return lengths.evaluate(task.expansion.length, lambda _: None) if task.expansion else None
+
+
+def check_index(installation: Installation, dag: KnownDag, run: Run, task_id: str, map_index: int) -> None:
+    """Refuse an index that the task cannot have in that run, which may be an imagined one."""
+    dag.check_map_index(task_id, map_index)
+    task = dag.task(task_id)
+    if task.expansion is None:
+        return
+    with installation.store.read() as transaction:
+        board = Board(dag.graph(), transaction.runs.instances(run.dag_id, run.run_id), None)
+    count = measure(board, task.expansion.length)
+    if isinstance(count, Unmappable):
+        remedy = " Name a run in which that has succeeded." if known_length(task) is None else ""
+        raise TradewindError(f"{task_id} has no instance to try. {count.reason}{remedy}")
+    if not 0 <= map_index < count:
+        raise TradewindError(f"{task_id} is a mapped task. Give --map-index 0 to {count - 1}.")
 
 
 class Trials:

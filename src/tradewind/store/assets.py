@@ -52,6 +52,11 @@ class Assets:
             for *fields, dag_id in self._connection.execute(_WAITING)
         ]
 
+    def updated(self) -> list[tuple[str, str]]:
+        """The name and URI of each asset that has an event."""
+        rows = self._connection.execute(select(asset_event.c.name, asset_event.c.uri).distinct())
+        return [(name, uri) for name, uri in rows]
+
     def find(self, wanted: FindAssetEvents) -> list[AssetEvent]:
         query = _EVENTS
         for kind, name in (("name", wanted.name), ("uri", wanted.uri), ("alias", wanted.alias)):

@@ -65,6 +65,10 @@ class Runs:
         rows = self._connection.execute(select(attempt.c.dag_id, attempt.c.run_id).where(_IS_LIVE))
         return {(dag_id, run_id) for dag_id, run_id in rows}
 
+    def instances_with_live_attempts(self, dag_id: str | None) -> list[TaskInstance]:
+        query = select_records(task_instance, TaskInstance).join_from(attempt, task_instance).where(_IS_LIVE)
+        return [each for each in records(self._connection, TaskInstance, query) if dag_id in (None, each.dag_id)]
+
     def instances(self, dag_id: str, run_id: str, task_ids: Collection[str] | None = None) -> list[TaskInstance]:
         key = {"dag_id": dag_id, "run_id": run_id}
         if task_ids is None:

@@ -11,6 +11,7 @@ from tradewind.store.backfills import Backfills
 from tradewind.store.callbacks import Callbacks
 from tradewind.store.dags import Dags
 from tradewind.store.head import Head
+from tradewind.store.history import History
 from tradewind.store.pools import Pools
 from tradewind.store.runs import Runs
 from tradewind.store.secrets import Secrets
@@ -28,6 +29,7 @@ class Transaction:
         self.pools = Pools(connection)
         self.assets = Assets(connection)
         self.callbacks = Callbacks(connection)
+        self.history = History(connection)
 
     def secrets(self, cipher: Cipher) -> Secrets:
         return Secrets(self.connection, cipher)

@@ -1,0 +1,100 @@
+"""The settings in force, for a person to read."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeVar
+
+from tradewind.config.secret_settings import SECRET_SETTINGS
+from tradewind.config.sensitive import SENSITIVE_WORDS, STARS, Sensitivity
+from tradewind.config.settings import Settings
+from tradewind.model.errors import NotFoundError, did_you_mean
+
+T = TypeVar("T")
+
+_VARIABLE = re.compile(r"(?:TRADEWIND|AIRFLOW)__(.+?)__(.+)")
+_SECRET_KEY = re.compile(r"(^|_)(key|pass|pwd|conn|credentials?|kwargs|args|cmd)$")
+# A URL can hold a password before its host or in its query.
+_SECRET_URL = re.compile(r"://.*[@?]", re.DOTALL)
+
+
+class Setting(NamedTuple):
+    section: str
+    key: str
+    value: str
+    origin: str
+
+
+class _Listed(Settings):
+    """Notes the value that each of our settings came to."""
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.in_force: dict[str, tuple[object, str]] = {}
+        super().__init__(environ)
+
+    def _read(self, names: str, parse: Callable[[str], T], default: T) -> T:
+        value = super()._read(names, parse, default)
+        given = [found for name in names.split() if (found := self.sources.find(*name.split("."))) and found.text]
+        origin = min(given, key=lambda found: found.rank).origin if given else "default"
+        self.in_force |= dict.fromkeys(names.split(), (value, origin))
+        return value
+
+
+def list_settings(environ: Mapping[str, str], *, shows_secrets: bool) -> list[Setting]:
+    """Ours, and all others that are set: DAG files may read those."""
+    settings = _Listed(environ)
+    sources, sensitivity = settings.sources, Sensitivity(settings)
+    files = (sources.own_file, sources.airflow_file)
+    names = {(section, key) for file in files for section, keys in file.items() for key in keys}
+    names |= {(match[1].lower(), match[2].lower()) for name in environ if (match := _VARIABLE.fullmatch(name))}
+    values: dict[str, tuple[object, str]] = {
+        f"{section}.{key}": (found.text, found.origin)
+        for section, key in names
+        if (found := sources.find(section, key))
+    }
+    values |= settings.in_force
+    values |= {
+        "core.airflow_home": (settings.home.root, "fixed"),
+        "logging.base_log_folder": (settings.home.logs, "fixed"),
+    }
+    listed = []
+    for name, (value, origin) in values.items():
+        section, _, key = name.rpartition(".")
+        text = _as_text(value)
+        is_hidden = text and not shows_secrets and (sensitivity.is_sensitive(key) or _is_secret(name, key, text))
+        listed.append(Setting(section, key, STARS if is_hidden else text, origin))
+    return sorted(listed)
+
+
+def _is_secret(name: str, key: str, text: str) -> bool:
+    # A value with fields of its own, such as JSON, is judged by their names too.
+    names = f"{key} {text}".lower() if "=" in text or "{" in text else key
+    is_named_so = name in SECRET_SETTINGS or any(word in names for word in SENSITIVE_WORDS)
+    return is_named_so or bool(_SECRET_KEY.search(key) or _SECRET_URL.search(text))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(value)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
+def in_section(settings: list[Setting], section: str) -> list[Setting]:
+    if found := [each for each in settings if each.section == section.lower()]:
+        return found
+    raise NotFoundError(f"There is no section [{section}].{did_you_mean(section, {each.section for each in settings})}")
+
+
+def find_setting(settings: list[Setting], section: str, key: str) -> Setting:
+    by_key = {each.key: each for each in in_section(settings, section)}
+    if key.lower() not in by_key:
+        raise NotFoundError(f"[{section}] {key} is not set.{did_you_mean(key, by_key)}")
+    return by_key[key.lower()]
+
+
+def default_settings() -> list[Setting]:
+    """Those of an empty home, except for the paths that follow from where it is."""
+    empty_home = {"TRADEWIND_HOME": os.devnull}
+    return [each for each in list_settings(empty_home, shows_secrets=True) if not each.value.startswith(os.devnull)]
