@@ -1,7 +1,7 @@
 """Asset events, callbacks, SLAs and deadlines."""
 
 from tests.engine.world import FAILURE, UNSCHEDULED, at, dag, daily, task
-from tradewind.model.assets import AliasRef, AllOf, AssetRef, AssetUpdate
+from tradewind.model.assets import AliasRef, AllOf, AnyOf, AssetRef, AssetUpdate
 from tradewind.model.calls import FindAssetEvents
 from tradewind.model.dag_spec import DeadlineSpec
 
@@ -70,3 +70,11 @@ def test_a_deadline_is_missed_by_a_run_that_is_still_queued_and_not_by_one_clear
     spec = dag(task("a"), timing=UNSCHEDULED, max_active_runs=1, deadlines=(DeadlineSpec("logical_date", 60),))
     world.save(spec).trigger(run_id="kept").end("a").wait(hours=1).clear("a").trigger(run_id="queued").wait(minutes=2)
     assert [(each.occasion, each.run_id) for each in world.machine.callbacks] == [("deadline_missed", "queued")]
+
+
+def test_an_event_with_no_part_in_a_run_waits_for_one_and_triggers_none(world):
+    world.save(consumer(AnyOf((AllOf((ORDERS, USERS)), AssetRef(name="other")))), dag(*map(task, "abcd")))
+    for name, asset in zip("abc", ["orders", "other", "users"], strict=True):
+        world.wait(seconds=1).end(name, **updates(asset)).restart()
+    assert triggering_tasks(world.settle()) == [["b"]]
+    assert triggering_tasks(world.wait(seconds=1).end("d", **updates("orders"))) == [["b"], ["a", "c", "d"]]

@@ -27,10 +27,10 @@ def covered_by(events: list[AssetEvent]) -> Interval:
 
 
 class AssetQueue:
-    def __init__(self, condition: AssetCondition | None, events: list[AssetEvent]) -> None:
+    def __init__(self, condition: AssetCondition | None, events: list[AssetEvent], left_over: list[AssetEvent]) -> None:
         self.topics = {topic_of(reference) for reference in references(condition)} if condition else set()
         self._condition = condition
-        self._events: list[AssetEvent] = []
+        self._events = list(left_over)
         self._updated: set[Topic] = set()
         for event in events:
             self.add(event)
@@ -43,12 +43,14 @@ class AssetQueue:
 
     @property
     def is_due(self) -> bool:
-        return bool(self._events) and self._condition is not None and self._is_met(self._condition)
+        return self._condition is not None and bool(self._met_by(self._condition))
 
-    def _is_met(self, condition: AssetCondition) -> bool:
-        if isinstance(condition, AllOf | AnyOf):
-            return (all if isinstance(condition, AllOf) else any)(map(self._is_met, condition.parts))
-        return topic_of(condition) in self._updated
+    def _met_by(self, condition: AssetCondition) -> set[Topic]:
+        """The updates that meet the condition. Empty if it is not met."""
+        if not isinstance(condition, AllOf | AnyOf):
+            return {topic_of(condition)} & self._updated
+        parts = [self._met_by(part) for part in condition.parts]
+        return set().union(*parts) if isinstance(condition, AnyOf) or all(parts) else set()
 
     def wait(self) -> Wait | None:
         if self._condition is None or self.is_due:
@@ -56,6 +58,14 @@ class AssetQueue:
         missing = tuple(sorted(name for _, name in self.topics - self._updated))
         return Wait(Reason.ASSET_MISSING, f"It waits for an update of {', '.join(missing)}.", held_by=missing)
 
-    def take(self) -> list[AssetEvent]:
-        events, self._events, self._updated = self._events, [], set()
-        return events
+    def take(self) -> tuple[list[AssetEvent], list[AssetEvent]]:
+        """The events that trigger a run, and those left over. Every asset then has to be updated anew.
+
+        With `(a & b) | c`, an update of `a` has no part in the run that `c` triggers, whichever came first. It is kept
+        for the next run in which `a` has one.
+        """
+        met_by = self._met_by(self._condition) if self._condition else set()
+        taken = [event for event in self._events if topics_of(event) & met_by]
+        self._events = [event for event in self._events if not topics_of(event) & met_by]
+        self._updated = set()
+        return taken, list(self._events)

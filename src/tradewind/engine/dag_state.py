@@ -32,7 +32,7 @@ class DagState:
         self.known_dialect = known_dialect(record, policy.ambient_dialect)
         self.dialect = self.known_dialect or GUESS
         self.ticks = Ticks(record, snapshot.spec, self.known_dialect)
-        self.assets = AssetQueue(snapshot.spec.asset_condition, snapshot.waiting_events)
+        self.assets = AssetQueue(snapshot.spec.asset_condition, snapshot.waiting_events, snapshot.left_over_events)
         self.runs = OpenRuns(under_way)
         self.walks = {backfill.id: self._walk(turn, backfill) for backfill in snapshot.open_backfills}
         self._policy = policy
@@ -43,7 +43,12 @@ class DagState:
             if run.run_id in snapshot.runs_with_live_attempts:
                 self._activate(turn, run)
             else:
-                self.runs.enqueue(run)
+                self._enqueue(run)
+
+    def _enqueue(self, run: Run) -> None:
+        # A command that leads leaves other runs to the scheduler, and they must not stand in the way of its own.
+        if run.backfill_id or run.is_awaited or not self._policy.backfills_only:
+            self.runs.enqueue(run)
 
     def _walk(self, turn: Turn, backfill: Backfill) -> BackfillWalk:
         spec = turn.history.spec(backfill.dag_version)
@@ -71,7 +76,7 @@ class DagState:
             *(notices.check_promises(turn, run, self.graph, lambda _: True) for run in self.runs.waiting(None)),
         ]
 
-    def hold_on(self, backfill_id: int | None) -> Wait | None:
+    def hold_on(self, backfill_id: int | None, *, is_awaited: bool = False) -> Wait | None:
         """Why the runs of that backfill, or with None the DAG's own, may start no task."""
         walk = self.walks.get(backfill_id) if backfill_id else None
         if not self.record.present and not (walk and walk.order.fileloc):
@@ -81,7 +86,7 @@ class DagState:
                 return Wait(Reason.BACKFILL_PAUSED, "Its backfill is paused. Repeat the command to resume it.")
         elif self.record.paused:
             return Wait(Reason.PAUSED, f"The DAG is paused. Run `tradewind dags unpause {self.record.dag_id}`.")
-        elif self._policy.backfills_only:
+        elif self._policy.backfills_only and not is_awaited:
             return Wait(Reason.NO_SCHEDULER, "No scheduler is running. Run `tradewind scheduler`.")
         return None
 
@@ -93,7 +98,7 @@ class DagState:
         return Wait(Reason.MAX_ACTIVE_RUNS, message, held_by=tuple(rivals))
 
     def wait_to_begin(self, turn: Turn, run: Run) -> Wait | None:
-        if hold := self.hold_on(run.backfill_id):
+        if hold := self.hold_on(run.backfill_id, is_awaited=run.is_awaited):
             return hold
         if run.backfill_id is None and starts_at(run) > turn.now:
             return Wait(Reason.NOT_DUE, f"It is dated {starts_at(run).isoformat()}, which is ahead.", starts_at(run))
@@ -168,9 +173,10 @@ class DagState:
         if turn.history.run_with_id(dag_id, run_id) or turn.history.run_dated(dag_id, turn.now):
             self._has_more = True
             return
-        events = self.assets.take()
+        events, left_over = self.assets.take()
         date, interval = (turn.now, covered_by(events)) if is_dated else (None, None)
         run, instances = self.new_run(turn, run_id, run_type, date, interval, turn.now)
+        turn.changes.rows.left_over += [(dag_id, event.id) for event in left_over]
         turn.changes.rows.consumptions += [(dag_id, event.id, run_id) for event in events]
         self._activate(turn, run, instances)
 
@@ -272,7 +278,7 @@ class DagState:
     def _settle(self, turn: Turn, active: ActiveRun) -> None:
         run = active.run
         if run.state is RunState.RUNNING:
-            held = self.hold_on(run.backfill_id) is not None
+            held = self.hold_on(run.backfill_id, is_awaited=run.is_awaited) is not None
             active.may_start_tasks = not held
             if not held and active.times_out_at and active.times_out_at <= turn.now:
                 active.give_up(turn, TaskState.SKIPPED, "The run passed its dagrun_timeout.")
@@ -286,7 +292,7 @@ class DagState:
                 # The backfill was for some of its tasks, and the rest is the scheduler's.
                 self.runs.forget(run)
                 self._leave_backfill(turn, run, failed=active.instances.run_state(of_scope=True) is RunState.FAILED)
-                self.runs.enqueue(run)
+                self._enqueue(run)
                 return
             self._end_run(turn, active, active.instances.run_state())
         elif run.backfill_id and active.is_stuck_on_past:
@@ -295,7 +301,7 @@ class DagState:
             # A held run gives up its place, and queues for one again.
             self.runs.forget(run)
             if run.state is RunState.RUNNING:
-                self.runs.enqueue(run)
+                self._enqueue(run)
 
     def _end_run(self, turn: Turn, active: ActiveRun, state: RunState, reason: str | None = None) -> None:
         run = active.run

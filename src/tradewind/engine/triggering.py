@@ -4,11 +4,14 @@ import re
 from datetime import datetime
 from typing import Any
 
+from msgspec.structs import replace
+
 from tradewind.engine.dag_state import DagState
 from tradewind.engine.turn import Turn
 from tradewind.model.errors import TradewindError
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.states import RunType
+from tradewind.model.timing import Interval
 
 _RUN_ID = re.compile(r"[\w.~:+-]{1,250}")
 _RESERVED_PREFIXES = tuple(f"{run_type}__" for run_type in RunType if run_type is not RunType.MANUAL)
@@ -28,10 +31,14 @@ def trigger(
     logical_date: datetime | None = None,
     run_id: str | None = None,
     conf: dict[str, Any] | None = None,
+    parent: Run | None = None,
 ) -> tuple[Run, list[TaskInstance]]:
     dag_id, timing = dag.record.dag_id, dag.ticks.timing
     manual = timing.manual_run(logical_date, requested_at)
-    if run_id is None:
+    if parent:
+        start, end = parent.interval_start, parent.interval_end
+        run_id, manual = parent.run_id, replace(manual, interval=Interval(start, end) if start and end else None)
+    elif run_id is None:
         run_id = timing.run_id(RunType.MANUAL, manual.logical_date, manual.run_after)
     elif not _RUN_ID.fullmatch(run_id):
         raise TradewindError(f"The run id {run_id[:60]!r} is not valid. Use up to 250 letters, digits and _.~:+-")
@@ -46,7 +53,13 @@ def trigger(
             taken,
         )
     run, instances = dag.new_run(
-        turn, run_id, RunType.MANUAL, manual.logical_date, manual.interval, manual.run_after, conf
+        turn,
+        run_id,
+        parent.run_type if parent else RunType.MANUAL,
+        manual.logical_date,
+        manual.interval,
+        manual.run_after,
+        conf,
     )
     dag.runs.enqueue(run)
     return run, instances

@@ -98,6 +98,9 @@ class TriggerRun(Call[Triggered], frozen=True, kw_only=True):
     conf: dict[str, Any] | None = None
     # What to clear and run again in a run that already exists.
     reset: Literal["nothing", "failed_tasks", "all_tasks"] = "nothing"
+    is_awaited: bool = False
+    # For a sub-DAG: the run of its parent, whose id, type and interval it takes.
+    parent: Run | None = None
 
 
 class FindAssetEvents(Call[list[AssetEvent]], frozen=True, kw_only=True):

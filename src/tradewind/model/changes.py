@@ -56,6 +56,8 @@ class Rows(Struct):
     # A DAG id and an event id, and then the run that the event triggered.
     deliveries: list[tuple[str, str]] = []
     consumptions: list[tuple[str, str, str]] = []
+    # Deliveries that no longer count towards a run.
+    left_over: list[tuple[str, str]] = []
     # Wipes are written first.
     xcom_wipes: set[TaskKey] = set()
     xcoms: dict[TaskKey, dict[str, str]] = {}

@@ -49,6 +49,7 @@ class DagSnapshot(Struct):
     runs_with_live_attempts: set[str] = set()
     open_backfills: list[Backfill] = []
     waiting_events: list[AssetEvent] = []
+    left_over_events: list[AssetEvent] = []
 
 
 class Pool(Struct, frozen=True):

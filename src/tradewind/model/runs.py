@@ -13,6 +13,8 @@ from tradewind.model.states import Dialect, RunState, RunType, TaskState
 
 NOT_MAPPED = -1
 RETURN_VALUE_KEY = "return_value"
+# The XCom in which an ExternalTaskMarker leaves its target.
+MARKER_KEY = "external_task_marker"
 
 
 class Run(Struct, kw_only=True):
@@ -34,6 +36,8 @@ class Run(Struct, kw_only=True):
     backfill_id: int | None = None
     # Names the task's request that made or last reset it, so that a repeat after a lost answer does nothing.
     request_id: str | None = None
+    # That task waits for it, so a backfill or test that runs with no scheduler has to run this too.
+    is_awaited: bool = False
     # The SLAs and deadlines that are not watched any more: their miss was reported, or the run ended first.
     missed: tuple[str, ...] = ()
 
@@ -76,6 +80,15 @@ class TaskInstance(Struct, kw_only=True):
     @property
     def key(self) -> TaskKey:
         return TaskKey(self.dag_id, self.run_id, self.task_id, self.map_index)
+
+
+class MarkedTask(Struct, frozen=True):
+    """A task of another DAG that is cleared along with what is downstream of a marker."""
+
+    dag_id: str
+    task_id: str
+    logical_date: datetime
+    recursion_depth: int
 
 
 class Result(StrEnum):

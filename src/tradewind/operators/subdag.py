@@ -88,6 +88,8 @@ class SubDagOperator(BaseSensorOperator):
                 logical_date=date,
                 conf=as_conf(self.conf),
                 reset=reset if earlier else "nothing",
+                is_awaited=True,
+                parent=context["dag_run"].record,
             )
         )
 

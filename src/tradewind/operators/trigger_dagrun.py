@@ -156,6 +156,7 @@ class TriggerDagRunOperator(BaseOperator):
                 logical_date=date and stored_date(date, "logical_date"),
                 conf=as_conf(order.payload),
                 reset="all_tasks" if self.reset_dag_run else "nothing",
+                is_awaited=_is_on(self.wait_for_completion),
             )
         )
         if answer.already_existed:

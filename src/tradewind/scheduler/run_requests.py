@@ -60,6 +60,7 @@ def trigger_for_task(store: Store, settings: Settings, call: TriggerRun) -> Trig
                 logical_date=call.logical_date,
                 run_id=call.run_id,
                 conf=call.conf,
+                parent=call.parent,
             )
         except triggering.RunExistsError as clash:
             run = clash.run
@@ -68,7 +69,7 @@ def trigger_for_task(store: Store, settings: Settings, call: TriggerRun) -> Trig
             instances = turn.history.instances(run.dag_id, run.run_id)
             again = [each for each in instances if call.reset == "all_tasks" or each.state in FAILED_TASK_STATES]
             run_rows.clear(turn, run, dag.graph, again)
-        run.request_id = call.request_id
+        run.request_id, run.is_awaited = call.request_id, call.is_awaited
         turn.changes.save_run(run)
         journal.flush()
         transaction.head.announce([call.dag_id])

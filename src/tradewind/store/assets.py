@@ -12,9 +12,13 @@ from tradewind.store.statements import execute_for_each, records, select_records
 from tradewind.store.tables import asset_delivery, asset_event, asset_event_name
 
 _EVENTS = select_records(asset_event, AssetEvent).order_by(asset_event.c.timestamp, asset_event.c.id)
-_WAITING = _EVENTS.add_columns(asset_delivery.c.dag_id).join(asset_delivery).where(asset_delivery.c.run_id.is_(None))
+_WAITING = (
+    _EVENTS.add_columns(asset_delivery.c.dag_id, asset_delivery.c.counts)
+    .join(asset_delivery)
+    .where(asset_delivery.c.run_id.is_(None))
+)
 _ADD_EVENT, _ADD_NAME, _DELIVER = insert(asset_event), insert(asset_event_name), insert(asset_delivery)
-_CONSUME = update(asset_delivery).where(
+_CHANGE = update(asset_delivery).where(
     asset_delivery.c.dag_id == bindparam("consumer"), asset_delivery.c.event_id == bindparam("event")
 )
 
@@ -38,18 +42,23 @@ class Assets:
 
     def deliver(self, deliveries: Iterable[tuple[str, str]]) -> None:
         """Each is a DAG id and an event id."""
-        rows = [{"dag_id": dag_id, "event_id": event_id} for dag_id, event_id in deliveries]
+        rows = [{"dag_id": dag_id, "event_id": event_id, "counts": True} for dag_id, event_id in deliveries]
         execute_for_each(self._connection, _DELIVER, rows)
 
     def consume(self, consumptions: Iterable[tuple[str, str, str]]) -> None:
         """Each is a DAG id, an event id and the id of the run that the event triggered."""
         rows = [{"consumer": dag_id, "event": event_id, "run_id": run_id} for dag_id, event_id, run_id in consumptions]
-        execute_for_each(self._connection, _CONSUME, rows)
+        execute_for_each(self._connection, _CHANGE, rows)
 
-    def waiting(self) -> list[tuple[str, AssetEvent]]:
+    def leave_over(self, deliveries: Iterable[tuple[str, str]]) -> None:
+        rows = [{"consumer": dag_id, "event": event_id, "counts": False} for dag_id, event_id in deliveries]
+        execute_for_each(self._connection, _CHANGE, rows)
+
+    def waiting(self) -> list[tuple[str, AssetEvent, bool]]:
+        """Each with the DAG that it waits at, and whether it counts."""
         return [
-            (dag_id, AssetEvent(**dict(zip(AssetEvent.__struct_fields__, fields, strict=True))))
-            for *fields, dag_id in self._connection.execute(_WAITING)
+            (dag_id, AssetEvent(**dict(zip(AssetEvent.__struct_fields__, fields, strict=True))), counts)
+            for *fields, dag_id, counts in self._connection.execute(_WAITING)
         ]
 
     def updated(self) -> list[tuple[str, str]]:

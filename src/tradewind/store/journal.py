@@ -56,6 +56,7 @@ class Journal:
         transaction.assets.add_events(rows.asset_events)
         transaction.assets.deliver(rows.deliveries)
         transaction.assets.consume(rows.consumptions)
+        transaction.assets.leave_over(rows.left_over)
         return transaction
 
     def _write_attempts(self, rows: Rows) -> None:

@@ -155,6 +155,7 @@ run = Table(
     Column("ended_at", Instant),
     Column("backfill_id", Integer),
     Column("request_id", _DIGEST),
+    Column("is_awaited", Boolean, nullable=False),
     Column("missed", Json(tuple[str, ...]), nullable=False),
     # NULLs never clash, so any number of runs may have no logical date.
     UniqueConstraint("dag_id", "logical_date", name="one_run_per_logical_date"),
@@ -283,6 +284,8 @@ asset_delivery = Table(
     Column("dag_id", _NAME, ForeignKey("dag.dag_id", ondelete="CASCADE"), primary_key=True),
     # NULL while it waits.
     Column("run_id", _NAME),
+    # False once a run has been made without it: it then waits for the next, but does not help to trigger one.
+    Column("counts", Boolean, nullable=False),
     Index("asset_delivery_by_run", "run_id", "dag_id"),
 )
 

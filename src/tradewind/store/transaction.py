@@ -50,7 +50,7 @@ class Transaction:
         for backfill in self.backfills.open():
             if backfill.dag_id in found:
                 found[backfill.dag_id].open_backfills.append(backfill)
-        for dag_id, event in self.assets.waiting():
+        for dag_id, event, counts in self.assets.waiting():
             if dag_id in found:
-                found[dag_id].waiting_events.append(event)
+                (found[dag_id].waiting_events if counts else found[dag_id].left_over_events).append(event)
         return list(found.values())

@@ -4,17 +4,20 @@ from collections.abc import Callable, Collection, Iterable
 from datetime import datetime, timedelta
 from typing import Any, NoReturn
 
+import msgspec
+
+from tradewind.authoring.base_operator import BaseOperator
 from tradewind.authoring.context import Context
 from tradewind.authoring.exceptions import AirflowException, AirflowSkipException, InvalidArgument
 from tradewind.authoring.runtime import ask
 from tradewind.authoring.signatures import determine_kwargs
 from tradewind.authoring.states import State
-from tradewind.model.calls import FindDag
+from tradewind.model.calls import FindDag, PushXCom
 from tradewind.model.errors import did_you_mean
+from tradewind.model.runs import MARKER_KEY, MarkedTask
 from tradewind.model.states import Dialect
-from tradewind.operators.dates import date_of_run
+from tradewind.operators.dates import date_of_run, stored_date
 from tradewind.operators.defaults import is_deferrable
-from tradewind.operators.empty import EmptyOperator
 from tradewind.operators.other_dags import Awaited, runs_of
 from tradewind.operators.sensors.base import BaseSensorOperator
 from tradewind.operators.triggers.other_dags import WorkflowTrigger
@@ -230,7 +233,7 @@ class ExternalTaskSensor(BaseSensorOperator):
         self._has_checked_existence = True
 
 
-class ExternalTaskMarker(EmptyOperator):
+class ExternalTaskMarker(BaseOperator):
     """Marks that a task of another DAG depends on this point of this one."""
 
     template_fields: Collection[str] = ("external_dag_id", "external_task_id", "logical_date")
@@ -257,3 +260,9 @@ class ExternalTaskMarker(EmptyOperator):
         # None stands for this run's own date.
         self.logical_date = date.isoformat() if isinstance(date, datetime) else date
         self.recursion_depth = recursion_depth
+
+    def execute(self, context: Context) -> None:
+        # Its fields are templates, which are users' code. So it is here, and not by a clear, that they are rendered.
+        date = stored_date(self.logical_date or date_of_run(context), "logical_date")
+        target = MarkedTask(self.external_dag_id, self.external_task_id, date, self.recursion_depth)
+        ask(PushXCom(MARKER_KEY, msgspec.json.encode(target).decode()))

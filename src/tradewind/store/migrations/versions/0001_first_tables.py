@@ -122,6 +122,7 @@ def upgrade() -> None:
         sa.Column("event_id", sa.String(length=32), nullable=False),
         sa.Column("dag_id", sa.String(length=250), nullable=False),
         sa.Column("run_id", sa.String(length=250), nullable=True),
+        sa.Column("counts", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["dag_id"], ["dag.dag_id"], name=op.f("fk_asset_delivery_dag"), ondelete="CASCADE"),
         sa.ForeignKeyConstraint(
             ["event_id"], ["asset_event.id"], name=op.f("fk_asset_delivery_asset_event"), ondelete="CASCADE"
@@ -179,6 +180,7 @@ def upgrade() -> None:
         sa.Column("ended_at", sa.DateTime(), nullable=True),
         sa.Column("backfill_id", sa.Integer(), nullable=True),
         sa.Column("request_id", sa.String(length=32), nullable=True),
+        sa.Column("is_awaited", sa.Boolean(), nullable=False),
         sa.Column("missed", sa.Text(), nullable=False),
         sa.CheckConstraint(
             "(state IN ('success', 'failed')) = (ended_at IS NOT NULL)", name=op.f("ck_run_finished_has_an_end")
