@@ -16,10 +16,11 @@ from tradewind.model.calls import FindDag, PushXCom
 from tradewind.model.errors import did_you_mean
 from tradewind.model.runs import MARKER_KEY, MarkedTask
 from tradewind.model.states import Dialect
-from tradewind.operators.dates import date_of_run, stored_date
+from tradewind.operators.dates import date_of_run
 from tradewind.operators.defaults import is_deferrable
 from tradewind.operators.other_dags import Awaited, runs_of
 from tradewind.operators.sensors.base import BaseSensorOperator
+from tradewind.operators.trigger_api import stored_date
 from tradewind.operators.triggers.other_dags import WorkflowTrigger
 
 _AIRFLOW_2_POLL_SECONDS = 2.0
