@@ -8,6 +8,7 @@ import pytest
 import yaml
 from cryptography.fernet import Fernet
 
+from tradewind.cli.old_spellings import modernise
 from tradewind.config import secret_files
 from tradewind.config.keys import Cipher
 from tradewind.config.settings import Settings
@@ -155,6 +156,22 @@ def test_get_looks_where_a_task_would(home):
     assert home.run("variables", "get", "name").stdout == "backend\n"
     [row] = home.rows("connections", "get", "db")
     assert (row["host"], row["password"]) == ("db.invalid", "***")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("variables -s my_key my_value", "variables set my_key my_value"),
+        ("variables -j --get my_key -d 5", "variables get -j my_key -d 5"),
+        ("variables -x my_key", "variables delete my_key"),
+        ("connections -a --conn_id my_db --conn_uri=a_b://h", "connections add my_db --conn-uri=a_b://h"),
+        ("connections --conn_id=my_db -d", "connections delete my_db"),
+        ("variables set -s value", "variables set -s value"),
+        ("connections -h", "connections -h"),
+    ],
+)
+def test_airflow_1s_flags_become_commands(old, new):
+    assert modernise(old.split()) == new.split()
 
 
 def test_yaml_keeps_digits_as_they_were_typed(tmp_path):

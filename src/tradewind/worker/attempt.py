@@ -14,10 +14,11 @@ from datetime import UTC, datetime
 
 from tradewind.authoring.exceptions import AirflowTaskTerminated, AirflowTaskTimeout
 from tradewind.authoring.execution import execute_task, render_task
+from tradewind.authoring.masking import redact, redact_line
 from tradewind.authoring.runtime import use_runtime
 from tradewind.config.settings import Settings
 from tradewind.model.runs import NOT_MAPPED, Outcome, Result
-from tradewind.worker import logs
+from tradewind.worker import logs, masked_output
 from tradewind.worker.alarms import raising_after
 from tradewind.worker.attempt_files import AttemptFiles, Claim
 from tradewind.worker.callback import calling_back
@@ -89,17 +90,20 @@ class _Attempt:
             family = Family(job.attempt_id, self._pid, self._settings.killed_task_cleanup_time)
             while family.press():
                 time.sleep(POLL_SECONDS)
-        outcome.reason = outcome.reason and storable(outcome.reason, _MAX_REASON_CHARACTERS)
+        outcome.reason = outcome.reason and storable(redact_line(outcome.reason), _MAX_REASON_CHARACTERS)
+        outcome.label = outcome.label and redact_line(outcome.label)
         outcome.xcoms, outcome.started_at, outcome.ended_at = self._runtime.pushed, started_at, datetime.now(UTC)
         if not (job.trial and job.trial.render_only):
             log.info("The attempt ended: %s", outcome.result.replace("_", " "))
         logs.flush_output()
+        masked_output.catch_up()
         return outcome
 
     def _load_and_execute(self) -> Outcome:
         job, instance, settings = self._job, self._job.instance, self._settings
         if not job.trial:
             logs.redirect_output(logs.open_log(logs.log_path(settings.home.logs, instance.key, instance.try_number)))
+        masked_output.start_on_first_secret()
         faulthandler.enable(2)
         if not (job.trial and job.trial.render_only):
             self._log_start()
@@ -109,7 +113,7 @@ class _Attempt:
         params = job.trial.params if job.trial else None
         if job.trial and job.trial.render_only:
             for field, value in render_task(task, job.run, instance, extra_params=params).items():
-                print(f"{field}: {value}")
+                print(f"{field}: {redact(value, field)}")
             return Outcome(result=Result.SUCCESS)
         return execute_task(
             task,

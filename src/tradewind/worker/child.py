@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from tradewind.airflow_names import hook
 from tradewind.config.settings import Settings, current_settings
-from tradewind.worker import libraries, logs, user_code
+from tradewind.worker import libraries, logs, masked_output, user_code
 from tradewind.worker.attempt import run_attempt
 from tradewind.worker.callback import run_callback_job
 from tradewind.worker.link import Link
@@ -43,6 +43,7 @@ def _do(job: Job, link: Link, settings: Settings) -> None:
         case TaskJob():
             run_attempt(job, link, settings)
         case CallbackJob():
+            logs.after_redirect.append(masked_output.start_on_first_secret)
             run_callback_job(job, link, settings)
         case HostJob():
             # Imported here, as asyncio would make every fork dearer.
@@ -68,6 +69,7 @@ def serve(descriptor: int) -> NoReturn:
         user_code.open_users_folders(settings)
         if line := link.read_job():
             _do(job_decoder.decode(line), link, settings)
+            masked_output.catch_up()
     except BaseException:
         traceback.print_exc()
         os._exit(1)

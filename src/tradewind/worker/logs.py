@@ -6,12 +6,16 @@ import hashlib
 import logging
 import os
 import sys
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
 from tradewind.model.runs import NOT_MAPPED, TaskKey
 
 _MAX_NAME_BYTES = 255
+
+# Masking puts itself here. The scheduler uses this module too, and must not import it.
+after_redirect: list[Callable[[], None]] = []
 _flush_c_streams = ctypes.CDLL(None).fflush
 
 
@@ -45,6 +49,8 @@ def redirect_output(descriptor: int) -> None:
     os.dup2(descriptor, 1)
     os.dup2(descriptor, 2)
     os.close(descriptor)
+    for react in after_redirect:
+        react()
 
 
 def append_error(path: str, message: str) -> None:
