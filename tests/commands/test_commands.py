@@ -237,4 +237,5 @@ def test_listing_an_unchanged_folder_loads_nothing_heavy(home, write_daily):
     loaded = set(done.stderr.split())
     assert "daily" in done.stdout and "sqlalchemy" in loaded
     heavy = {"alembic", "rich", "jinja2", "pendulum", "watchfiles", "yaml", "cryptography", "tradewind.authoring"}
-    assert loaded & heavy == set()
+    other_commands = {f"tradewind.cli.{name}" for name in ("backfills", "dag_details", "tasks", "system", "variables")}
+    assert loaded & (heavy | other_commands) == set()

@@ -64,7 +64,10 @@ def test_a_graph_is_saved_as_a_picture(home):
     assert "say &quot;go&quot;" in (home.out / "maker.svg").read_text()
 
 
-def test_cleaning_deleting_and_resetting_beside_a_scheduler(home, write_daily):
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_cleaning_deleting_and_resetting_beside_a_scheduler(home, write_daily, request, database):
+    if database == "postgres":
+        home.set(database__url=request.getfixturevalue("postgres_server").new_database())
     write_daily("catchup=True, end_date=datetime(2024, 1, 3)")
     assert "No alive jobs" in error_of(home.run("jobs", "check", exits=1))
     scheduler = home.start_scheduler()
