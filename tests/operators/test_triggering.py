@@ -1,4 +1,7 @@
 from datetime import UTC, datetime
+from types import SimpleNamespace
+
+from tradewind.model.calls import XCom
 
 HEAD = """
     import os
@@ -97,3 +100,24 @@ def test_a_subdag_reruns_what_failed_on_a_retry_and_all_on_a_clear_with_one_slot
     home.finished_runs("outer")
     assert home.lines("ran")[3:] == ["steady 2024-01-01", "flaky 2024-01-01"]
     assert [run.state for run in home.runs("outer.section")] == ["success"]
+
+
+def test_links_lead_to_the_other_dag_and_to_the_run_that_was_triggered(load, runtime, configure):
+    configure(webserver__base_url="https://flows.example/")
+    dag = load("""
+        from airflow import DAG
+        from airflow.operators.trigger_dagrun import TriggerDagRunOperator
+        from airflow.sensors.external_task import ExternalTaskSensor
+
+        with DAG("d"):
+            TriggerDagRunOperator(task_id="start", trigger_dag_id="other")
+            ExternalTaskSensor(task_id="wait", external_dag_id="other")
+    """)
+
+    def link_of(task_id):
+        [link] = (task := dag.get_task(task_id)).operator_extra_links
+        return link.get_link(task, ti_key=SimpleNamespace(dag_id="d", task_id=task_id, run_id="r", map_index=-1))
+
+    assert link_of("start") == link_of("wait") == "https://flows.example/dags/other"
+    runtime.xcoms.append(XCom("r", "start", -1, "trigger_run_id", '"a+b"'))
+    assert link_of("start") == "https://flows.example/dags/other/runs/a%2Bb"

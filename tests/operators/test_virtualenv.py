@@ -1,8 +1,11 @@
 import os
+import subprocess
 import sys
 import zipfile
 
 import pytest
+
+from tradewind.operators.isolation.environments import prepare_virtualenv
 
 HEAD = """
     import sys
@@ -113,3 +116,10 @@ def test_what_cannot_be_sent_is_named(load, runtime, definition, message):
         use(lambda: None)
     """)
     assert message in runtime.execute(dag, "use").reason
+
+
+def test_prepare_virtualenv_installs_a_file_of_requirements(tmp_path, index):
+    needs = tmp_path / "my needs.txt"
+    needs.write_text("tiny==1.0\n")
+    python = prepare_virtualenv(str(tmp_path / "env"), sys.executable, False, None, str(needs), index_urls=[index])
+    assert subprocess.check_output([python, "-c", "import tiny; print(tiny.ANSWER)"], text=True) == "42\n"

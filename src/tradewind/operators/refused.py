@@ -1,6 +1,6 @@
 """Operators that Tradewind does not have. A file may import one, and is told why when it makes a task of it."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 from tradewind.authoring.base_operator import BaseOperator
 from tradewind.authoring.exceptions import InvalidArgument
@@ -24,3 +24,10 @@ class HITLBranchOperator(HITLOperator):
 
 class HITLEntryOperator(HITLOperator):
     pass
+
+
+def stub(*args: Any, **kwargs: Any) -> NoReturn:
+    raise InvalidArgument(
+        "@task.stub hands a task to a worker written in another language, which Tradewind does not support. "
+        "Start the program with @task.bash."
+    )

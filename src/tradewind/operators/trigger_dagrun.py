@@ -23,11 +23,11 @@ from tradewind.model.calls import TriggerRun
 from tradewind.model.runs import Run
 from tradewind.model.states import Dialect, RunState
 from tradewind.operators.defaults import is_deferrable
+from tradewind.operators.links import XCOM_RUN_ID, TriggerDagRunLink
 from tradewind.operators.other_dags import runs_of
 from tradewind.operators.trigger_api import as_conf, clash_with, dag_named, stored_date
 from tradewind.operators.triggers.other_dags import DagStateTrigger
 
-XCOM_RUN_ID = "trigger_run_id"
 XCOM_LOGICAL_DATE_ISO = "trigger_logical_date_iso"
 
 _FIRST_PAUSE_SECONDS = 0.05
@@ -61,6 +61,7 @@ class TriggerDagRunOperator(BaseOperator):
         "skip_when_already_exists",
     )
     ui_color = "#ffefeb"
+    operator_extra_links: Collection[Any] = (TriggerDagRunLink(),)
 
     def __init__(
         self,

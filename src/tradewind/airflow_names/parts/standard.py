@@ -7,6 +7,7 @@ _STANDARD = "airflow.providers.standard"
 _BRANCH_BASES = targets_in("operators.branching", "BaseBranchOperator BranchMixIn")
 _PYTHON_FLOW = targets_in("operators.branching", "BranchPythonOperator ShortCircuitOperator")
 _VIRTUALENV = targets_in("operators.virtualenv", "PythonVirtualenvOperator")
+_PREPARE_VIRTUALENV = targets_in("operators.isolation.environments", "prepare_virtualenv")
 _PYTHON = (
     _PYTHON_FLOW
     | _VIRTUALENV
@@ -31,6 +32,7 @@ _TIME_SENSORS = targets_in("operators.sensors.clock", "TimeSensor TimeSensorAsyn
 _TIME_DELTA_SENSORS = targets_in("operators.sensors.clock", "TimeDeltaSensor TimeDeltaSensorAsync WaitSensor")
 _WEEKDAY_SENSOR = targets_in("operators.sensors.clock", "DayOfWeekSensor")
 _EXTERNAL_TASK = targets_in("operators.sensors.external_task", "ExternalTaskMarker ExternalTaskSensor")
+_EXTERNAL_LINK = targets_in("operators.links", "ExternalDagLink")
 _FS_HOOK = targets_in("operators.hooks", "FSHook")
 _TRIGGER_DAG = targets_in("operators.trigger_api", "trigger_dag")
 
@@ -44,12 +46,14 @@ _IN_BOTH_PLACES = {
     "operators.python": _PYTHON,
     "operators.smooth": targets_in("operators.smooth", "SmoothOperator"),
     "operators.trigger_dagrun": (
-        _TRIGGER_DAGRUN | targets_in("operators.trigger_dagrun", "DagIsPaused XCOM_LOGICAL_DATE_ISO XCOM_RUN_ID")
+        _TRIGGER_DAGRUN
+        | targets_in("operators.trigger_dagrun", "DagIsPaused XCOM_LOGICAL_DATE_ISO")
+        | targets_in("operators.links", "TriggerDagRunLink XCOM_RUN_ID")
     ),
     "operators.weekday": targets_in("operators.calendar_branches", "BranchDayOfWeekOperator") | _WEEK_DAY,
     "sensors.bash": _BASH_SENSOR,
     "sensors.date_time": _DATE_TIME_SENSORS,
-    "sensors.external_task": _EXTERNAL_TASK,
+    "sensors.external_task": _EXTERNAL_TASK | _EXTERNAL_LINK,
     "sensors.filesystem": _FILE_SENSOR,
     "sensors.python": _PYTHON_SENSOR | _POKE_RETURN_VALUE,
     "sensors.time_delta": _TIME_DELTA_SENSORS,
@@ -88,6 +92,7 @@ _BEFORE_3 = {
     "airflow.sensors.date_time_sensor": _DATE_TIME_SENSORS,
     "airflow.sensors.external_task_sensor": _EXTERNAL_TASK,
     "airflow.sensors.time_delta_sensor": _TIME_DELTA_SENSORS,
+    "airflow.utils.python_virtualenv": _PREPARE_VIRTUALENV,
     **{f"airflow.decorators.{module}": names for module, names in _DECORATORS.items()},
 }
 # Airflow 1.10 also has these straight in their packages.
@@ -113,6 +118,7 @@ NAMES: dict[str, dict[str, str]] = {
     "airflow.api.common.trigger_dag": _TRIGGER_DAG,
     "airflow.operators.email": _EMAIL,
     "airflow.operators.python": _PYTHON | targets_in("operators.virtualenv", "is_venv_installed"),
+    f"{_STANDARD}.decorators.stub": targets_in("operators.refused", "stub"),
     f"{_STANDARD}.exceptions": targets_in(
         "operators.sensors.external_task",
         """AirflowExternalTaskSensorException DuplicateStateError ExternalDagDeletedError ExternalDagFailedError
@@ -122,7 +128,12 @@ NAMES: dict[str, dict[str, str]] = {
     f"{_STANDARD}.operators.hitl": targets_in(
         "operators.refused", "ApprovalOperator HITLBranchOperator HITLEntryOperator HITLOperator"
     ),
+    f"{_STANDARD}.sensors.asset": targets_in(
+        "operators.sensors.assets",
+        "AssetEventSensor AssetEventTimeBound DataIntervalEnd DataIntervalStart LogicalDate RunAfter RunStart",
+    ),
     f"{_STANDARD}.sensors.time": _TIME_SENSORS,
+    f"{_STANDARD}.utils.python_virtualenv": _PREPARE_VIRTUALENV,
     f"{_STANDARD}.version_compat": targets_in(
         "operators.version_compat", " ".join(f"AIRFLOW_V_3_{each}_PLUS" for each in ("0", "1", "1_3", "2", "3", "4"))
     ),
@@ -130,6 +141,9 @@ NAMES: dict[str, dict[str, str]] = {
     "airflow.sdk.bases.branch": _BRANCH_BASES,
     "airflow.sdk.bases.sensor": _SENSOR_BASES,
     "airflow.sensors.base": _SENSOR_BASES,
+    "airflow.sensors.external_task": (
+        _EXTERNAL_TASK | _EXTERNAL_LINK | targets_in("operators.links", ExternalTaskSensorLink="ExternalDagLink")
+    ),
     "airflow.sensors.time_sensor": _TIME_SENSORS,
     "airflow.triggers.testing": targets_in("operators.triggers.testing", "FailureTrigger SuccessTrigger"),
     "airflow.utils.email": (

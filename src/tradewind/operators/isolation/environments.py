@@ -15,7 +15,7 @@ from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import NamedTuple
 
 from tradewind.authoring.configuration import conf
-from tradewind.authoring.exceptions import AirflowConfigException, AirflowException
+from tradewind.authoring.exceptions import AirflowConfigException, AirflowException, InvalidArgument
 from tradewind.operators.subprocess_hook import SubprocessHook
 
 _COMPLETE_MARK = "tradewind-complete"
@@ -62,24 +62,43 @@ def cached_python(recipe: Recipe, cache: Path, cache_key: str, hook: SubprocessH
     return _python_in(folder)
 
 
+def prepare_virtualenv(
+    venv_directory: str,
+    python_bin: str | None,
+    system_site_packages: bool,
+    requirements: Sequence[str] | None = None,
+    requirements_file_path: str | None = None,
+    pip_install_options: Sequence[str] | None = None,
+    index_urls: Sequence[str] | None = None,
+) -> str:
+    """For users' own operators. Builds an environment in that folder, and gives the path of its Python."""
+    if requirements is not None and requirements_file_path is not None:
+        raise InvalidArgument("prepare_virtualenv takes `requirements` or `requirements_file_path`. Keep one.")
+    folder = Path(venv_directory)
+    lines = [f"-r {Path(requirements_file_path).absolute().as_uri()}"] if requirements_file_path else requirements
+    recipe = Recipe(lines or [], None, system_site_packages, pip_install_options or [], index_urls)
+    _build(folder, recipe, SubprocessHook(), python_bin)
+    return _python_in(folder)
+
+
 def _python_in(folder: Path) -> str:
     return str(folder / "bin" / "python")
 
 
-def _build(folder: Path, recipe: Recipe, hook: SubprocessHook) -> None:
+def _build(folder: Path, recipe: Recipe, hook: SubprocessHook, base: str | None = None) -> None:
     def run(step: str, command: list[str]) -> None:
         exit_code, last_line = hook.run_command(command, os.environ | _index_variables(recipe.index_urls), cwd=".")
         if exit_code:
             raise AirflowException(f"{step} failed with exit code {exit_code}: {last_line}")
 
     uv, python = _uv(), _python_in(folder)
-    base = sys.executable if recipe.uses_our_python else f"python{recipe.python_version}"
+    base = base or (sys.executable if recipe.uses_our_python else f"python{recipe.python_version}")
     if uv:
         create = [uv, "venv", "--allow-existing", "--python", base]
         install = [uv, "pip", "install", "--python", python]
     elif not shutil.which(base):
         raise AirflowException(f"There is no {base} on the PATH. Install it, or change `python_version`.")
-    elif not recipe.requirements or (recipe.uses_our_python and _our_pip_serves_others()):
+    elif not recipe.requirements or (base == sys.executable and _our_pip_serves_others()):
         # Putting pip into the environment would take several seconds.
         create = [base, "-m", "venv", "--without-pip"]
         install = [sys.executable, "-m", "pip", "--python", python, "install"]
@@ -87,7 +106,7 @@ def _build(folder: Path, recipe: Recipe, hook: SubprocessHook) -> None:
         create, install = [base, "-m", "venv"], [python, "-m", "pip", "install"]
     shared = ["--system-site-packages"] if recipe.system_site_packages else []
     run("Creating the environment", [*create, *shared, str(folder)])
-    if recipe.system_site_packages and recipe.uses_our_python:
+    if recipe.system_site_packages and base == sys.executable:
         _share_our_packages(folder)
     if recipe.requirements:
         # Not kept in the environment, as a line may hold a password.

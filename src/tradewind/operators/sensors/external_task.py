@@ -18,6 +18,7 @@ from tradewind.model.runs import MARKER_KEY, MarkedTask
 from tradewind.model.states import Dialect
 from tradewind.operators.dates import date_of_run
 from tradewind.operators.defaults import is_deferrable
+from tradewind.operators.links import ExternalDagLink
 from tradewind.operators.other_dags import Awaited, runs_of
 from tradewind.operators.sensors.base import BaseSensorOperator
 from tradewind.operators.trigger_api import stored_date
@@ -68,6 +69,7 @@ class ExternalTaskSensor(BaseSensorOperator):
     `execution_delta` is taken from that date. `execution_date_fn` turns it into another, or into a list of them.
     """
 
+    operator_extra_links: Collection[Any] = (ExternalDagLink(),)
     template_fields: Collection[str] = (
         "external_dag_id",
         "external_task_id",
@@ -237,6 +239,7 @@ class ExternalTaskSensor(BaseSensorOperator):
 class ExternalTaskMarker(BaseOperator):
     """Marks that a task of another DAG depends on this point of this one."""
 
+    operator_extra_links: Collection[Any] = (ExternalDagLink(),)
     template_fields: Collection[str] = ("external_dag_id", "external_task_id", "logical_date")
     ui_color = "#4db7db"
 
