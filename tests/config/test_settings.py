@@ -5,7 +5,7 @@ import pytest
 
 from tradewind.config.airflow_home import AirflowHome
 from tradewind.config.home import Home
-from tradewind.config.settings import Settings
+from tradewind.config.settings import READ_WHERE_USED, Settings
 from tradewind.config.sources import save_setting
 from tradewind.model.errors import ConfigError
 
@@ -98,4 +98,4 @@ def test_a_home_keeps_its_layout_whichever_variable_names_it(tmp_path):
 
 def test_every_setting_is_in_the_docs(settings):
     page = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
-    assert set(settings().given) - set(re.findall(r"`(\w+\.\w+)`", page)) == set()
+    assert {*settings().given, *READ_WHERE_USED} - set(re.findall(r"`(\w+\.\w+)`", page)) == set()

@@ -35,3 +35,25 @@ def test_a_backfill_with_no_scheduler_runs_what_its_tasks_wait_for_and_nothing_e
         "child awaited 2024-02-02",
     ]
     assert [(run.run_id, run.state) for run in home.runs("child")] == [("unwatched", "queued"), ("awaited", "success")]
+
+
+def test_clearing_downstream_follows_markers_into_other_dags_and_ends_at_a_circle(home):
+    home.write(
+        "marked.py",
+        """
+        from datetime import datetime
+        from airflow import DAG
+        from airflow.operators.empty import EmptyOperator
+        from airflow.sensors.external_task import ExternalTaskMarker
+
+        for name, other, date in [("a", "b", "{{ next_ds }}"), ("b", "a", "{{ prev_ds }}")]:
+            with DAG(name, schedule_interval="@daily", start_date=datetime(2024, 1, 1)):
+                target = {"external_dag_id": other, "external_task_id": "work", "execution_date": date}
+                marker = ExternalTaskMarker(task_id="on", **target)
+                EmptyOperator(task_id="first") >> EmptyOperator(task_id="work") >> marker
+        """,
+    )
+    home.run("dags", "backfill", "[ab]", "--treat-dag-id-as-regex", "-s", "2024-01-01", "-e", "2024-01-02")
+    home.run("tasks", "clear", "a", "-t", "work", "-d", "-e", "2024-01-01", "-y")
+    assert [[run.state for run in home.runs(name)] for name in "ab"] == [["queued", "success"], ["success", "queued"]]
+    assert home.states("b", home.runs("b")[1].run_id) == {"first": "success", "work": None, "on": None}

@@ -110,7 +110,14 @@ def clear(
     only_running: Annotated[bool, Option("-r", "--only-running", help="Only running tasks.")] = False,
     is_regex: Annotated[bool, Option("-R", "--dag-regex", help="Take every DAG whose id contains a match.")] = False,
     exclude_subdags: Annotated[
-        bool, Option("-x", "--exclude-subdags", "-X", "--exclude-parentdag", help="Always on: no other DAG is touched.")
+        bool,
+        Option(
+            "-x",
+            "--exclude-subdags",
+            "-X",
+            "--exclude-parentdag",
+            help="No effect: a cleared SubDagOperator runs its sub-DAG again.",
+        ),
     ] = False,
     yes: Yes = False,
     subdir: Subdir = None,
@@ -128,8 +135,8 @@ def clear(
     selection = clearing.Selection(
         task_regex, upstream, downstream, earliest, latest, run_id, only_failed, only_running, _indexes(map_indexes)
     )
-    chosen = [(dag, clearing.select(installation, dag, selection)) for dag in dags]
-    instances = [instance for _, some in chosen for instance in some]
+    chosen = [each for dag in dags for each in clearing.select_with_marked(installation, dag, selection)]
+    instances = [instance for each in chosen for instance in each.instances]
     if not instances:
         task_ids = [task.task_id for dag in dags for task in dag.spec.tasks]
         names_none = task_regex and not any(map(lookup.compile_pattern(task_regex).search, task_ids))
@@ -141,9 +148,9 @@ def clear(
         if not confirm(f"Clear {counted(len(instances), 'task instance')}?"):
             say("Nothing was changed.")
             return
-    cleared = sum(clearing.clear(installation, dag, selection, some) for dag, some in chosen)
+    cleared = sum(clearing.clear(installation, *each) for each in chosen)
     say(f"Cleared {counted(cleared, 'task instance')}.")
-    _say_what_waits(installation, [dag for dag, some in chosen if some])
+    _say_what_waits(installation, list({each.dag.dag_id: each.dag for each in chosen if each.instances}.values()))
 
 
 @app.command()

@@ -17,6 +17,25 @@ from tradewind.model.zones import zone_named
 
 T = TypeVar("T")
 
+# Read only by the task or command that has a use for them, so that a wrong one stops nothing else.
+READ_WHERE_USED = frozenset(
+    f"{section}.{key}"
+    for section, keys in {
+        "core": """allowed_deserialization_classes fernet_key fernet_key_cmd fernet_key_secret
+            hide_sensitive_var_conn_fields max_map_length sensitive_var_conn_names test_connection""",
+        "email": """default_email_on_failure default_email_on_retry email_backend email_conn_id from_email
+            html_content_template ssl_context subject_template""",
+        "logging": "min_length_masked_secret",
+        "operators": "allow_illegal_arguments default_deferrable",
+        "secrets": "backend backend_kwargs",
+        "sensors": "default_timeout",
+        "smtp": """smtp_host smtp_mail_from smtp_password smtp_port smtp_retry_limit smtp_ssl smtp_starttls
+            smtp_timeout smtp_user""",
+        "standard": "venv_install_method",
+    }.items()
+    for key in keys.split()
+)
+
 
 class Settings:
     def __init__(self, environ: Mapping[str, str]) -> None:
@@ -24,6 +43,8 @@ class Settings:
         self.sources = Sources(self.home, environ)
         # "section.key" to the text that was found, or None.
         self.given: dict[str, str | None] = {}
+        # "section.key" to the value that it came to, and where that is from.
+        self.in_force: dict[str, tuple[object, str]] = {}
         read = self._read
 
         self.dags_folder = read("core.dags_folder", self._path, self.home.root / "dags")
@@ -73,17 +94,20 @@ class Settings:
             if found and found.text:
                 candidates.append((name, found))
         if not candidates:
+            self.in_force |= dict.fromkeys(names.split(), (default, "default"))
             return default
         name, found = min(candidates, key=lambda candidate: candidate[1].rank)
         section, key = name.split(".")
         if found.is_from_file and "\n" in found.text and parse is not _names:
             raise ConfigError(f"[{section}] {key} in {found.origin} runs on into the next line. Unindent that line.")
         try:
-            return parse(_bare(found.text) if found.is_from_file else found.text)
+            value = parse(_bare(found.text) if found.is_from_file else found.text)
         except ScheduleError as error:
             raise ConfigError(f"[{section}] {key} in {found.origin}: {error}") from None
         except ValueError as error:
             raise ConfigError(f"[{section}] {key} is {found.text!r} in {found.origin}. {error}") from None
+        self.in_force |= dict.fromkeys(names.split(), (value, found.origin))
+        return value
 
     def _path(self, text: str) -> Path:
         """A relative one starts at the home, so that commands agree on it wherever they are typed."""
@@ -96,7 +120,8 @@ class Settings:
         warnings = []
         for name, origin in self.sources.own_names():
             section, _, key = name.partition(".")
-            if name not in self.given and (section in sections or (key in by_key and did_you_mean(section, sections))):
+            is_ours = name in self.given or name in READ_WHERE_USED
+            if not is_ours and (section in sections or (key in by_key and did_you_mean(section, sections))):
                 hint = f" Did you mean {by_key[key]!r}?" if key in by_key else did_you_mean(name, self.given)
                 warnings.append(f"{origin} sets {name}, which has no effect.{hint}")
         return warnings

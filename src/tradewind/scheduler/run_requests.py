@@ -1,22 +1,18 @@
 """Runs that a task asks for, and the check of a run's conf that every trigger shares."""
 
-import uuid
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from tradewind.config.airflow_home import AirflowHome
 from tradewind.config.settings import Settings
 from tradewind.engine import run_rows, triggering
-from tradewind.engine.core import Engine
-from tradewind.engine.dialects import ambient_dialect
-from tradewind.engine.turn import Turn
 from tradewind.model.calls import Triggered, TriggerRun
 from tradewind.model.dag_spec import DagSpec
 from tradewind.model.errors import NotFoundError, TradewindError, did_you_mean
 from tradewind.model.states import FAILED_TASK_STATES
+from tradewind.scheduler.decisions import take_up
 from tradewind.scheduler.leader import policy_from
 from tradewind.scheduler.leadership import tell_leader
 from tradewind.store.journal import Journal
@@ -42,16 +38,13 @@ def check_conf(spec: DagSpec, conf: dict[str, Any] | None, settings: Settings) -
 
 def trigger_for_task(store: Store, settings: Settings, call: TriggerRun) -> Triggered:
     with store.write() as transaction:
-        snapshot = next(iter(transaction.snapshots([call.dag_id])), None)
-        if snapshot is None or not snapshot.record.present:
-            hint = did_you_mean(call.dag_id, transaction.dags.ids()) if snapshot is None else " Its file does not load."
+        record = transaction.dags.record(call.dag_id)
+        if record is None or not record.present:
+            hint = did_you_mean(call.dag_id, transaction.dags.ids()) if record is None else " Its file does not load."
             raise NotFoundError(f"There is no DAG {call.dag_id!r}.{hint}")
-        check_conf(snapshot.spec, call.conf, settings)
-        policy = policy_from(settings, AirflowHome(settings))
-        ambient = ambient_dialect(policy.ambient_dialect, transaction.dags.dialects_shown_by_files())
         journal = Journal(transaction, datetime.now(UTC))
-        turn = Turn(journal.now, journal, journal.changes)
-        dag = Engine(replace(policy, ambient_dialect=ambient), lambda: uuid.uuid4().hex).load(turn, snapshot)
+        _, turn, _, dag = take_up(transaction, journal, policy_from(settings, AirflowHome(settings)), call.dag_id)
+        check_conf(dag.graph.spec, call.conf, settings)
         try:
             run, _ = triggering.trigger(
                 turn,

@@ -1,18 +1,22 @@
 """Having tasks run again."""
 
+import re
 from collections import defaultdict
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+import msgspec
+
 from tradewind.engine import run_rows
 from tradewind.engine.graph import Graph
 from tradewind.engine.turn import Turn
-from tradewind.model.calls import FindRuns
-from tradewind.model.runs import TaskInstance
+from tradewind.model.calls import FindRuns, PullXComs
+from tradewind.model.errors import TradewindError
+from tradewind.model.runs import MARKER_KEY, MarkedTask, TaskInstance
 from tradewind.model.states import FAILED_TASK_STATES, TaskState
 from tradewind.services import leading
 from tradewind.services.installation import Installation
-from tradewind.services.lookup import KnownDag, compile_pattern, require_inside
+from tradewind.services.lookup import KnownDag, compile_pattern, find_dag, require_inside
 from tradewind.services.reach import Reach
 from tradewind.store.journal import Journal
 
@@ -42,6 +46,52 @@ class Selection(NamedTuple):
         reached = reach.at(reach.around(named, upstream=self.upstream, downstream=self.downstream))
         chosen = [instance for instance in reached if not states or instance.state in states]
         return reach.with_setups_and_teardowns(chosen, only_torn_down=bool(states))
+
+
+class Clearing(NamedTuple):
+    dag: KnownDag
+    selection: Selection
+    instances: list[TaskInstance]
+
+
+def select_with_marked(installation: Installation, dag: KnownDag, selection: Selection) -> list[Clearing]:
+    """What the selection takes and, where it goes downstream, what its ExternalTaskMarkers point to in other DAGs."""
+    found = [Clearing(dag, selection, select(installation, dag, selection))]
+    seen = {instance.key for instance in found[0].instances}
+    # As in Airflow, the first marker on the way sets how many may follow it.
+    pending: list[tuple[Clearing, int | None]] = [(found[0], None)] if selection.downstream else []
+    while pending:
+        clearing, depth_left = pending.pop()
+        for target in _marked_by(installation, clearing):
+            if depth_left == 0:
+                raise TradewindError(
+                    f"The markers from {dag.dag_id} go deeper than their recursion_depth, at {target.dag_id}. Raise it."
+                )
+            other, date = find_dag(installation, target.dag_id), target.logical_date
+            onward = Selection(
+                f"^{re.escape(target.task_id)}$",
+                downstream=True,
+                earliest=date,
+                latest=date,
+                only_failed=selection.only_failed,
+                only_running=selection.only_running,
+            )
+            if fresh := [each for each in select(installation, other, onward) if each.key not in seen]:
+                seen.update(each.key for each in fresh)
+                found.append(Clearing(other, onward, fresh))
+                pending.append((found[-1], (depth_left or target.recursion_depth) - 1))
+    return found
+
+
+def _marked_by(installation: Installation, clearing: Clearing) -> list[MarkedTask]:
+    keys = {instance.key[1:] for instance in clearing.instances}
+    with installation.store.read() as transaction:
+        return [
+            msgspec.json.decode(xcom.json, type=MarkedTask)
+            for run_id in sorted({instance.run_id for instance in clearing.instances})
+            for xcom in transaction.xcoms.pull(PullXComs(clearing.dag.dag_id, run_id, MARKER_KEY))
+            if (run_id, xcom.task_id, xcom.map_index) in keys
+        ]
 
 
 def select(installation: Installation, dag: KnownDag, selection: Selection) -> list[TaskInstance]:

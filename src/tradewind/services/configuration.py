@@ -2,15 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
-from typing import NamedTuple, TypeVar
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from tradewind.config.secret_settings import SECRET_SETTINGS
 from tradewind.config.sensitive import SENSITIVE_WORDS, STARS, Sensitivity
 from tradewind.config.settings import Settings
 from tradewind.model.errors import NotFoundError, did_you_mean
-
-T = TypeVar("T")
 
 _VARIABLE = re.compile(r"(?:TRADEWIND|AIRFLOW)__(.+?)__(.+)")
 _SECRET_KEY = re.compile(r"(^|_)(key|pass|pwd|conn|credentials?|kwargs|args|cmd)$")
@@ -25,24 +23,9 @@ class Setting(NamedTuple):
     origin: str
 
 
-class _Listed(Settings):
-    """Notes the value that each of our settings came to."""
-
-    def __init__(self, environ: Mapping[str, str]) -> None:
-        self.in_force: dict[str, tuple[object, str]] = {}
-        super().__init__(environ)
-
-    def _read(self, names: str, parse: Callable[[str], T], default: T) -> T:
-        value = super()._read(names, parse, default)
-        given = [found for name in names.split() if (found := self.sources.find(*name.split("."))) and found.text]
-        origin = min(given, key=lambda found: found.rank).origin if given else "default"
-        self.in_force |= dict.fromkeys(names.split(), (value, origin))
-        return value
-
-
 def list_settings(environ: Mapping[str, str], *, shows_secrets: bool) -> list[Setting]:
     """Ours, and all others that are set: DAG files may read those."""
-    settings = _Listed(environ)
+    settings = Settings(environ)
     sources, sensitivity = settings.sources, Sensitivity(settings)
     files = (sources.own_file, sources.airflow_file)
     names = {(section, key) for file in files for section, keys in file.items() for key in keys}

@@ -1,33 +1,20 @@
 """An open installation, and the way in which a command changes it."""
 
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import NamedTuple
-
-from msgspec.structs import replace
 
 from tradewind.config.airflow_home import AirflowHome
 from tradewind.config.settings import Settings
-from tradewind.engine.core import Engine
-from tradewind.engine.dag_state import DagState
 from tradewind.engine.dialects import ambient_dialect
-from tradewind.engine.turn import Turn
 from tradewind.model.states import Dialect
+from tradewind.scheduler.decisions import Decision, take_up
 from tradewind.scheduler.leader import policy_from
 from tradewind.scheduler.leadership import current_leader, tell_leader
 from tradewind.store.journal import Journal
 from tradewind.store.store import Store
 from tradewind.store.transaction import Transaction
 from tradewind.worker.messages import Wake
-
-
-class Decision(NamedTuple):
-    transaction: Transaction
-    turn: Turn
-    engine: Engine
-    dag: DagState
 
 
 class Installation:
@@ -63,7 +50,7 @@ class Installation:
         """The engine on one DAG's rows. What it changes is committed."""
         with self.changing(dag_id) as transaction:
             journal = Journal(transaction, datetime.now(UTC))
-            yield self._load(transaction, journal, dag_id, others=set())
+            yield take_up(transaction, journal, policy_from(self.settings, self.airflow), dag_id)
             journal.flush()
 
     @contextmanager
@@ -72,16 +59,8 @@ class Installation:
         with self.store.read() as transaction:
             journal = Journal(transaction, datetime.now(UTC), writes=False)
             busy = {busy_id for busy_id, _ in transaction.runs.with_live_attempts()}
-            decision = self._load(transaction, journal, dag_id, others=busy)
+            decision = take_up(transaction, journal, policy_from(self.settings, self.airflow), dag_id, others=busy)
             decision.engine.set_pools(transaction.pools.all(self.settings.default_pool_slots))
             for owner in (None, *decision.dag.walks):
                 decision.dag.admit_waiting(decision.turn, owner)
             yield decision
-
-    def _load(self, transaction: Transaction, journal: Journal, dag_id: str, others: set[str]) -> Decision:
-        policy = replace(policy_from(self.settings, self.airflow), ambient_dialect=self.ambient_dialect(transaction))
-        engine = Engine(policy, lambda: uuid.uuid4().hex)
-        turn = Turn(journal.now, journal, journal.changes)
-        for snapshot in transaction.snapshots({dag_id, *others}):
-            engine.load(turn, snapshot)
-        return Decision(transaction, turn, engine, engine.dags[dag_id])

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from tradewind.authoring.collection import collecting
+from tradewind.authoring.masking import redact_text
 from tradewind.authoring.runtime import use_runtime
 from tradewind.authoring.specs import describe
 from tradewind.config.settings import Settings
@@ -57,7 +58,7 @@ def parse(job: ParseJob, link: Link, settings: Settings) -> None:
     file = DagFile(
         path=job.path,
         sources={job.path: digest} | user_code.loaded_sources,
-        error=storable("\n".join(errors), _MAX_ERROR_CHARACTERS) or None,
+        error=storable(redact_text("\n".join(errors)), _MAX_ERROR_CHARACTERS) or None,
         timed_out=timed_out,
         reads_outside_data=observer.reads_outside_data,
         libraries=tuple(sorted(observer.libraries)),

@@ -1,0 +1,32 @@
+"""The engine on one DAG's rows, for a writer other than the leader."""
+
+import uuid
+from collections.abc import Collection
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tradewind.engine.core import Engine
+from tradewind.engine.dag_state import DagState
+from tradewind.engine.dialects import ambient_dialect
+from tradewind.engine.turn import Policy, Turn
+from tradewind.store.journal import Journal
+from tradewind.store.transaction import Transaction
+
+
+class Decision(NamedTuple):
+    transaction: Transaction
+    turn: Turn
+    engine: Engine
+    dag: DagState
+
+
+def take_up(
+    transaction: Transaction, journal: Journal, policy: Policy, dag_id: str, *, others: Collection[str] = ()
+) -> Decision:
+    ambient = ambient_dialect(policy.ambient_dialect, transaction.dags.dialects_shown_by_files())
+    engine = Engine(replace(policy, ambient_dialect=ambient), lambda: uuid.uuid4().hex)
+    turn = Turn(journal.now, journal, journal.changes)
+    for snapshot in transaction.snapshots({dag_id, *others}):
+        engine.load(turn, snapshot)
+    return Decision(transaction, turn, engine, engine.dags[dag_id])
