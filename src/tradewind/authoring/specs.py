@@ -24,6 +24,7 @@ from tradewind.authoring.timezone import as_stored
 from tradewind.config.settings import current_settings
 from tradewind.model.assets import AliasRef, AssetCondition, AssetRef, references
 from tradewind.model.dag_spec import DagSpec, DeadlineSpec, GroupSpec, ParamSpec, RetryPolicy, TaskSpec
+from tradewind.model.links import TaskLink
 from tradewind.model.mapping import Expansion
 from tradewind.model.schedule_spec import NoSchedule, TimingSpec
 from tradewind.model.states import Dialect, TriggerRule
@@ -224,7 +225,17 @@ def _task_spec(
         sla_seconds=None if dialect is Dialect.AIRFLOW_3 else _seconds(task.sla, "sla") or None,
         inlets=_asset_references(task.inlets),
         outlets=outlets,
+        link=_link(task),
     )
+
+
+def _link(task: BaseOperator) -> TaskLink | None:
+    """An operator that is tied to another DAG says how through `_link_from`, which is given its arguments."""
+    link_from = getattr(task.operator_class, "_link_from", None)
+    if link_from is None:
+        return None
+    link: TaskLink = link_from(getattr(task, "partial_kwargs", vars(task)), is_mapped=hasattr(task, "partial_kwargs"))
+    return link
 
 
 def _asset_references(lineage: object) -> tuple[AssetRef | AliasRef, ...]:

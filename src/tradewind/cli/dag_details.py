@@ -38,12 +38,12 @@ def show_dag(dag_id: DagId, save: _Save = None, subdir: Subdir = None, verbose: 
 
 @app.command("show-dependencies")
 def show_dependencies(save: _Save = None, subdir: Subdir = None, verbose: Verbose = False) -> None:
-    """The same for the graph of DAGs and the assets between them."""
+    """The same for the graph of DAGs, and the assets, sensors and triggers between them."""
     from tradewind.services import assets, drawing, lookup
 
     installation = common.open_installation(verbose)
     dags = lookup.list_dags(installation, subdir).dags
-    _give_graph(drawing.assets_as_dot(assets.list_assets(installation, dags)), save)
+    _give_graph(drawing.dependencies_as_dot([dag.spec for dag in dags], assets.list_assets(installation, dags)), save)
 
 
 @app.command()

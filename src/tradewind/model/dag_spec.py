@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from tradewind.model.assets import AliasRef, AssetCondition, AssetRef
+from tradewind.model.links import TaskLink
 from tradewind.model.mapping import Expansion
 from tradewind.model.schedule_spec import TimingSpec
 from tradewind.model.states import Dialect, TriggerRule
@@ -64,6 +65,7 @@ class TaskSpec(Struct, frozen=True, omit_defaults=True):
     sla_seconds: float | None = None
     inlets: tuple[AssetRef | AliasRef, ...] = ()
     outlets: tuple[AssetRef | AliasRef, ...] = ()
+    link: TaskLink | None = None
 
 
 class GroupSpec(Struct, frozen=True, omit_defaults=True):

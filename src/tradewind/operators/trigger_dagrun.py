@@ -2,10 +2,12 @@
 
 import time
 import uuid
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+
+from msgspec.structs import replace
 
 from tradewind.authoring.arguments import NOTSET, as_datetime
 from tradewind.authoring.base_operator import BaseOperator
@@ -20,6 +22,7 @@ from tradewind.authoring.exceptions import (
 from tradewind.authoring.runtime import ask
 from tradewind.authoring.timezone import coerce_datetime, utcnow
 from tradewind.model.calls import TriggerRun
+from tradewind.model.links import TaskLink, literal_text
 from tradewind.model.runs import Run
 from tradewind.model.states import Dialect, RunState
 from tradewind.operators.defaults import is_deferrable
@@ -106,6 +109,14 @@ class TriggerDagRunOperator(BaseOperator):
         self.note = note
         self.deferrable = is_deferrable(deferrable)
         self.python_callable = python_callable
+
+    @classmethod
+    def _link_from(cls, arguments: Mapping[str, Any], *, is_mapped: bool) -> TaskLink:
+        link = TaskLink(kind="trigger", dag_id=literal_text(arguments.get("trigger_dag_id")))
+        date = arguments.get("execution_date") or arguments.get("logical_date", NOTSET)
+        if date is None or date is NOTSET:
+            return replace(link, date="computed" if is_mapped else "now")
+        return replace(link, date="templated" if isinstance(date, str) and not literal_text(date) else "computed")
 
     @property
     def execution_date(self) -> Any:

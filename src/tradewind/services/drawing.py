@@ -49,9 +49,15 @@ def tasks_as_dot(spec: DagSpec) -> str:
     return _digraph(spec.dag_id, [*members(None), *edges])
 
 
-def assets_as_dot(assets: list[KnownAsset]) -> str:
-    """The DAGs that update each asset, and those that are scheduled on it."""
+def dependencies_as_dot(specs: list[DagSpec], assets: list[KnownAsset]) -> str:
+    """How DAGs follow each other: by sensor, by trigger, and by the assets between them."""
     statements = []
+    for spec in specs:
+        for task in spec.tasks:
+            if (link := task.link) and link.dag_id:
+                ends = (link.dag_id, spec.dag_id) if link.kind == "sensor" else (spec.dag_id, link.dag_id)
+                label = _quoted(f"{link.kind}: {task.task_id}")
+                statements.append(f"{' -> '.join(map(_quoted, ends))} [label={label}]")
     for asset in assets:
         node = _quoted(f"{'alias' if asset.is_alias else 'asset'}:{asset.uri or asset.name}")
         edges = [f"{_quoted(use.dag_id)} -> {node}" for use in asset.used("produces")]

@@ -1,6 +1,6 @@
 """Waiting for another DAG."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Any, NoReturn
 
@@ -14,6 +14,7 @@ from tradewind.authoring.signatures import determine_kwargs
 from tradewind.authoring.states import State
 from tradewind.model.calls import FindDag, PushXCom
 from tradewind.model.errors import did_you_mean
+from tradewind.model.links import TaskLink, literal_text
 from tradewind.model.runs import MARKER_KEY, MarkedTask
 from tradewind.model.states import Dialect
 from tradewind.operators.dates import date_of_run
@@ -119,6 +120,26 @@ class ExternalTaskSensor(BaseSensorOperator):
         self.deferrable = is_deferrable(deferrable)
         self._has_checked_existence = False
         self._check_states()
+
+    @classmethod
+    def _link_from(cls, arguments: Mapping[str, Any], *, is_mapped: bool) -> TaskLink:
+        one, group = arguments.get("external_task_id"), arguments.get("external_task_group_id")
+        named = arguments.get("external_task_ids") or ([] if one is None else [one])
+        are_known = isinstance(named, list | tuple | set) and all(map(literal_text, named))
+        if (group and not literal_text(group)) or (is_mapped and not (named or group)):
+            are_known = False
+        delta = arguments.get("execution_delta")
+        # Of a mapped sensor, the dates may be among what is mapped.
+        has_offset = isinstance(delta, timedelta) or not (delta or is_mapped or arguments.get("execution_date_fn"))
+        is_usual = all(getattr(cls, name) is getattr(ExternalTaskSensor, name) for name in ("_get_dttm_filter", "poke"))
+        return TaskLink(
+            kind="sensor",
+            dag_id=literal_text(arguments.get("external_dag_id")),
+            task_ids=tuple(sorted(map(str, named))) if are_known else None,
+            group_id=literal_text(group),
+            date="offset" if has_offset and is_usual else "computed",
+            offset_seconds=delta.total_seconds() if isinstance(delta, timedelta) else 0,
+        )
 
     def _check_states(self) -> None:
         states = self.allowed_states + self.skipped_states + self.failed_states
