@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 # A Wednesday: one example sleeps for an hour on weekends.
 DATE = datetime(2026, 9, 2, 12, tzinfo=UTC)
 DAG_SECONDS = 300
-SCHEDULER_SECONDS = 420
+SCHEDULER_SECONDS = 240
 QUIET_SECONDS = 15
 DAGS_AT_ONCE = 4
 

@@ -64,6 +64,5 @@ def _unlike_runs(theirs, ours):
                 by_kind.setdefault(f"{kind} {name}", set()).add(state or "none")
         return {key: " and ".join(sorted(states)) for key, states in by_kind.items()}
 
-    if not theirs or any(run["state"] not in ("success", "failed") for run in theirs):
-        return [f"Airflow did not finish a run: {theirs}"]
-    return _unlike(endings(theirs), endings(ours))
+    has_ended = theirs and all(run["state"] in ("success", "failed") for run in theirs)
+    return _unlike(endings(theirs), endings(ours)) + ([] if has_ended else ["Airflow did not finish its run"])
