@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tradewind.authoring.connections import Connection as Connection
     from tradewind.authoring.context import Context as Context
     from tradewind.authoring.context import get_current_context as get_current_context
+    from tradewind.authoring.dag_bag import DagBag as DagBag
     from tradewind.authoring.deadlines import AsyncCallback as AsyncCallback
     from tradewind.authoring.deadlines import DeadlineAlert as DeadlineAlert
     from tradewind.authoring.deadlines import DeadlineReference as DeadlineReference
@@ -67,6 +68,7 @@ else:
         "Connection": "authoring.connections",
         "Context": "authoring.context",
         "DAG": "authoring.native",
+        "DagBag": "authoring.dag_bag",
         "DeadlineAlert": "authoring.deadlines",
         "DeadlineReference": "authoring.deadlines",
         "EmptyOperator": "operators.empty",

@@ -2,4 +2,4 @@
 
 from tradewind.airflow_names.hook import install
 
-install()
+install(with_users_folders=True)

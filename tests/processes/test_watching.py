@@ -4,9 +4,9 @@ import pytest
 
 from tests.processes.building import files, plain_dag, present, wait_for_dags
 from tests.support.home import wait_until
+from tradewind.config.discovery import python_files
 from tradewind.config.settings import Settings
 from tradewind.model.states import Dialect
-from tradewind.scheduler.discovery import python_files
 
 
 def edit_unseen_by_stat(path, old, new):

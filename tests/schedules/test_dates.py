@@ -11,7 +11,8 @@ from tradewind.authoring.timetables import CronTriggerTimetable, MultipleCronTri
 from tradewind.model.errors import ScheduleError
 from tradewind.model.schedule_spec import DeltaSchedule, TimingSpec
 from tradewind.model.states import Dialect, RunType
-from tradewind.schedules.timing import ManualRun, Timing
+from tradewind.model.timing import ManualRun
+from tradewind.schedules.timing import Timing
 
 NOW = at("2025-03-05T14:00")
 

@@ -64,10 +64,6 @@ def test_summary(schedule: object, summary: str) -> None:
     assert timing(schedule).summary == summary
 
 
-class Workdays(CronTriggerTimetable):
-    pass
-
-
 @pytest.mark.parametrize(
     ("schedule", "message"),
     [
@@ -84,7 +80,6 @@ class Workdays(CronTriggerTimetable):
         (relativedelta(day=31), "does not move time forward"),
         (DeltaTriggerTimetable(relativedelta(months=-1)), "does not move time forward"),
         (5, "The schedule 5 (int) is not supported"),
-        (Workdays("@daily", timezone="UTC"), "Workdays is a custom timetable"),
     ],
 )
 def test_a_bad_schedule_is_refused_with_its_cause(schedule: object, message: str) -> None:

@@ -12,12 +12,20 @@ from types import ModuleType
 from typing import Any
 
 from tradewind.airflow_names.table import MODULES, NAMES, dialect_of_module, is_gone_from_airflow_3
-from tradewind.authoring.collection import current_collection
+from tradewind.authoring import plugins
+from tradewind.authoring.collection import current_collection, note_airflow_2_argument
 from tradewind.authoring.evidence import Sighting
+from tradewind.authoring.modules import add_users_folders
+from tradewind.config.settings import Settings
 from tradewind.model.errors import TradewindError
 from tradewind.model.states import Dialect
 
 _PROVIDERS = "airflow.providers"
+
+# The packages in which plugins' parts appear. All but the macros did so only in Airflow 1.10.
+_PLUGIN_PART_IN = {f"airflow.{part}": part for part in ("macros", "operators", "sensors", "hooks")} | {
+    "airflow.sdk.execution_time.macros": "macros"
+}
 
 _resolve = cache(resolve_name)
 
@@ -28,6 +36,20 @@ def _hint(name: str, known: Iterable[str]) -> str:
     # Only a slip of the keys. A looser match would offer PythonOperator for BranchPythonOperator.
     nearest = get_close_matches(name, list(known), n=1, cutoff=0.9)
     return f" Did you mean {nearest[0]!r}?" if nearest else " docs/compatibility.md lists what is supported."
+
+
+def _plugin_hint(package: str) -> str:
+    return plugins.hint_on_failures() if package in _PLUGIN_PART_IN else ""
+
+
+def _from_plugins(package: str, name: str, *, classes_too: bool) -> Any:
+    part = _PLUGIN_PART_IN.get(package)
+    if part is None or name.startswith("_"):
+        return None
+    found = plugins.module_of(part, name) or (plugins.class_named(part, name) if classes_too else None)
+    if found and part != "macros":
+        note_airflow_2_argument(None)
+    return found
 
 
 class _ServedModule(ModuleType):
@@ -51,7 +73,9 @@ class _ServedModule(ModuleType):
             return import_module(f"{module}.{name}")
         if name.startswith("__"):
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        message = f"Tradewind has no {module}.{name}.{_hint(name, names)}"
+        if found := _from_plugins(module, name, classes_too=True):
+            return found
+        message = f"Tradewind has no {module}.{name}.{_plugin_hint(module) or _hint(name, names)}"
         # `from ... import` would replace an AttributeError's message with its own.
         if user.f_code.co_code[user.f_lasti] == opmap["IMPORT_FROM"]:
             raise ImportError(message, name=module)
@@ -79,23 +103,30 @@ class _ProviderFolders:
 
 
 class _Importer:
+    adds_users_folders = False
+
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name in MODULES:
             return ModuleSpec(name, self, origin="tradewind", is_package=True)  # type: ignore[arg-type]
         parent = name.rpartition(".")[0]
         if parent not in MODULES or parent == _PROVIDERS:
             return None
+        if found := _from_plugins(parent, name.rpartition(".")[2], classes_too=False):
+            return ModuleSpec(name, self, origin="plugin", loader_state=found)  # type: ignore[arg-type]
         # Whoever only asks, through importlib.util.find_spec, expects None rather than an error.
         if sys._getframe(1).f_back.f_code.co_name != "_find_and_load_unlocked":  # type: ignore[union-attr]
             return None
         siblings = (each.rpartition(".")[2] for each in MODULES if each.rpartition(".")[0] == parent)
-        hint = _hint(name.rpartition(".")[2], siblings)
+        hint = _plugin_hint(parent) or _hint(name.rpartition(".")[2], siblings)
         raise ModuleNotFoundError(f"Tradewind has no module {name}.{hint}", name=name)
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
-        return _ServedModule(spec.name)
+        return spec.loader_state or _ServedModule(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
+        # Not sooner, as a test's conftest.py sets AIRFLOW_HOME just before it imports Airflow.
+        if module.__name__ == "airflow" and self.adds_users_folders:
+            add_users_folders(Settings(os.environ))
         if module.__name__ == _PROVIDERS:
             vars(module)["__path__"] = _ProviderFolders()
 
@@ -103,7 +134,9 @@ class _Importer:
 _IMPORTER = _Importer()
 
 
-def install() -> None:
+def install(*, with_users_folders: bool = False) -> None:
+    """With `with_users_folders`, importing `airflow` puts dags/, config/ and plugins/ on the import path."""
+    _IMPORTER.adds_users_folders |= with_users_folders
     loaded = sys.modules.get("airflow")
     if loaded is not None and not isinstance(loaded, _ServedModule):
         raise TradewindError("Apache Airflow itself is already imported. Import tradewind.as_airflow before it.")

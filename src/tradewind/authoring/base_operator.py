@@ -138,8 +138,8 @@ class BaseOperator(Templater, DependencyMixin):
         pre_execute: Callable[[Context], object] | None = None,
         post_execute: Callable[[Context, Any], object] | None = None,
         email: str | Iterable[str] | None = None,
-        email_on_retry: bool = True,
-        email_on_failure: bool = True,
+        email_on_retry: bool = _FROM_SETTINGS,
+        email_on_failure: bool = _FROM_SETTINGS,
         queue: str = "default",
         resources: Mapping[str, Any] | None = None,
         executor_config: Mapping[str, Any] | None = None,
@@ -220,8 +220,10 @@ class BaseOperator(Templater, DependencyMixin):
         self.do_xcom_push = do_xcom_push
         self.multiple_outputs = multiple_outputs
         self.email = email
-        self.email_on_retry = email_on_retry
-        self.email_on_failure = email_on_failure
+        self.email_on_retry = settings.default_email_on_retry if email_on_retry is _FROM_SETTINGS else email_on_retry
+        self.email_on_failure = (
+            settings.default_email_on_failure if email_on_failure is _FROM_SETTINGS else email_on_failure
+        )
         self.queue = queue
         self.task_display_name = task_display_name or self.task_id
         self.doc_md = doc_md

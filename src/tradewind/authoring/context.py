@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 from tradewind.authoring.exceptions import AirflowException
+from tradewind.authoring.local_settings import context_variables
 
 # Every name that some dialect's context has. A @task function may leave parameters with these names unfilled.
 CONTEXT_KEYS = frozenset(
@@ -138,8 +139,9 @@ def context_to_airflow_vars(context: Mapping[str, Any], in_env_var_format: bool 
         "try_number": getattr(ti, "try_number", None),
         "dag_run_id": getattr(run, "run_id", None),
     }
+    prefix = "AIRFLOW_CTX_" if in_env_var_format else "airflow.ctx."
+    named = context_variables(context) | {name: str(value) for name, value in facts.items() if value}
     return {
-        f"AIRFLOW_CTX_{name.upper()}" if in_env_var_format else f"airflow.ctx.{name}": str(value)
-        for name, value in facts.items()
-        if value
+        name if name.startswith(prefix) else prefix + (name.upper() if in_env_var_format else name): value
+        for name, value in named.items()
     }

@@ -6,6 +6,7 @@ A file may show its dialect only after the DAG is made, so whatever depends on t
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -17,7 +18,7 @@ import pendulum
 
 from tradewind.authoring.arguments import (
     NOTSET,
-    Unsupported,
+    ArgNotSet,
     as_datetime,
     copy_of_defaults,
     refuse_unknown,
@@ -32,6 +33,7 @@ from tradewind.authoring.graph import in_topological_order
 from tradewind.authoring.jinja_environment import NativeEnvironment, SandboxedEnvironment
 from tradewind.authoring.logging_mixin import LoggingMixin
 from tradewind.authoring.params import DagParam, ParamsDict
+from tradewind.authoring.runtime import InProcess, TestOrder, in_process, is_in_worker
 from tradewind.authoring.signatures import parameters_of
 from tradewind.authoring.task_decorator import TaskDecorators
 from tradewind.authoring.task_group import TaskGroup, UsedIds
@@ -47,13 +49,15 @@ from tradewind.authoring.timetables import (
     timetable_for,
     timezone_name,
 )
-from tradewind.authoring.timezone import Zone, as_stored, convert_to_utc, default_timezone, parse_timezone
+from tradewind.authoring.timetables.custom import CustomTiming
+from tradewind.authoring.timezone import Zone, as_stored, convert_to_utc, default_timezone, parse_timezone, utcnow
 from tradewind.config.settings import current_settings
 from tradewind.model.errors import did_you_mean
 from tradewind.model.schedule_spec import DefaultSchedule, DeltaSchedule, TimingSpec
 from tradewind.model.states import Dialect
 
 if TYPE_CHECKING:
+    from tradewind.authoring.dag_run import DagRun
     from tradewind.authoring.options import Callbacks
 
 UNSUPPORTED_DAG_ARGUMENTS = ("allowed_run_types",)
@@ -62,9 +66,6 @@ UNSUPPORTED_DAG_ARGUMENTS = ("allowed_run_types",)
 class DAG(LoggingMixin):
     is_native = False
     parent_dag: DAG | None = None
-
-    test = Unsupported("running a DAG from Python rather than with `tradewind dags test`")
-    cli = Unsupported("running a DAG from Python rather than with `tradewind dags test`")
 
     def __init__(
         self,
@@ -263,6 +264,15 @@ class DAG(LoggingMixin):
     @timetable.setter
     def timetable(self, timetable: Timetable) -> None:
         self._schedule = timetable
+
+    @property
+    def timetable_of_time(self) -> Timetable:
+        """The one that makes runs by time, which may be inside one that assets trigger too."""
+        timetable = self.timetable
+        return timetable.timetable if isinstance(timetable, AssetTriggeredTimetable) else timetable
+
+    def custom_timing(self, dialect: Dialect) -> CustomTiming:
+        return CustomTiming(self.timetable_of_time, self.timing(), dialect)
 
     def _asset_timetable(self) -> AssetTriggeredTimetable | None:
         schedule = self._schedule
@@ -476,6 +486,49 @@ class DAG(LoggingMixin):
 
     def check_cycle(self) -> None:
         in_topological_order(self)
+
+    def validate(self) -> None:
+        """Raise for whatever would make the DAG an import error."""
+        from tradewind.authoring.specs import describe
+
+        describe(self)
+
+    def test(
+        self,
+        execution_date: datetime | None = None,
+        run_conf: dict[str, Any] | None = None,
+        conn_file_path: str | os.PathLike[str] | None = None,
+        variable_file_path: str | os.PathLike[str] | None = None,
+        use_executor: bool = False,
+        mark_success_pattern: re.Pattern[str] | str | None = None,
+        *,
+        logical_date: datetime | ArgNotSet | None = NOTSET,
+        run_after: datetime | None = None,
+    ) -> DagRun:
+        """Run the DAG once, with its tasks in this process. Nothing is recorded in the installation."""
+        if use_executor:
+            raise InvalidArgument("dag.test() does not support `use_executor`. Run `tradewind dags test` instead.")
+        date = execution_date or (utcnow() if isinstance(logical_date, ArgNotSet) else logical_date)
+        connections, variables = (os.fspath(each) if each else None for each in (conn_file_path, variable_file_path))
+        order = TestOrder(date, run_after, run_conf, connections, variables, mark_success_pattern)
+        return self._in_process("test").test(self, order)
+
+    def cli(self) -> None:
+        """Lets `python FILE dags test` run the DAG."""
+        self._in_process("cli").cli(self)
+
+    def _in_process(self, method: str) -> InProcess:
+        if is_in_worker() or current_collection().path is not None:
+            raise InvalidArgument(
+                f"{method}() of {self!r} is called while its file is loaded or a task runs. "
+                "Put it under `if __name__ == '__main__':`."
+            )
+        return in_process()
+
+    @property
+    def is_from_dag_file(self) -> bool:
+        """False for one that a test, a script or a plain import made."""
+        return self._collection.path is not None
 
     def param(self, name: str, default: Any = NOTSET) -> DagParam:
         """Declare a param, and return a stand-in for its value that can be passed to a task."""

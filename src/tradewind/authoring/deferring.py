@@ -12,11 +12,10 @@ from tradewind.authoring.triggers import StartTriggerArgs, exact_json
 from tradewind.authoring.utilities import import_string
 from tradewind.authoring.xcom_json import from_json
 from tradewind.config.keys import Cipher
-from tradewind.config.settings import current_settings
 from tradewind.model.deferrals import Awakening, Deferral, Resumption
 
 
-def deferral_of(request: TaskDeferred, task_times_out_at: datetime | None) -> Deferral:
+def deferral_of(request: TaskDeferred, task_times_out_at: datetime | None, cipher: Cipher) -> Deferral:
     trigger = request.trigger
     trigger_class, arguments = trigger.serialize()
     limits = [task_times_out_at, None if request.timeout is None else datetime.now(UTC) + request.timeout]
@@ -24,7 +23,7 @@ def deferral_of(request: TaskDeferred, task_times_out_at: datetime | None) -> De
     return Deferral(
         id=uuid4().hex,
         trigger_class=trigger_class,
-        sealed_trigger_arguments="" if timed else Cipher(current_settings()).seal(exact_json(arguments)),
+        sealed_trigger_arguments="" if timed else cipher.seal(exact_json(arguments)),
         method=request.method_name,
         method_arguments=exact_json(request.kwargs or {}),
         times_out_at=min(filter(None, limits), default=None),

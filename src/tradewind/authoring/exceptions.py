@@ -94,6 +94,10 @@ class AirflowOptionalProviderFeatureException(AirflowException):
     pass
 
 
+class AirflowPluginException(AirflowException):
+    pass
+
+
 class AirflowClusterPolicyError(AirflowException):
     pass
 

@@ -27,6 +27,7 @@ from tradewind.authoring.exceptions import (
 )
 from tradewind.authoring.expansions import as_label
 from tradewind.authoring.jinja_environment import render
+from tradewind.authoring.local_settings import mutate
 from tradewind.authoring.mapped_operator import MappedOperator
 from tradewind.authoring.masking import redact_text
 from tradewind.authoring.results import push_result
@@ -34,6 +35,8 @@ from tradewind.authoring.run_context import context_without_params, params_of
 from tradewind.authoring.task_instance import TaskInstance
 from tradewind.authoring.timezone import as_stored, convert_to_utc
 from tradewind.authoring.tracebacks import message_line, one_line, users_traceback
+from tradewind.config.keys import Cipher
+from tradewind.config.settings import current_settings
 from tradewind.model import runs
 from tradewind.model.runs import Outcome, Result, Run
 from tradewind.model.states import Dialect, TaskState
@@ -59,6 +62,7 @@ def execute_task(
     test_mode: bool = False,
     extra_params: dict[str, Any] | None = None,
     afterwards: list[Callable[[], None]] | None = None,
+    cipher: Cipher | None = None,
 ) -> Outcome:
     """Whatever the task raises becomes the outcome. XComs go to the runtime, so the outcome holds none.
 
@@ -66,7 +70,7 @@ def execute_task(
     reported the outcome. With no such list they are run before this returns.
     """
     running = replace(ti, state=TaskState.RUNNING, started_at=ti.started_at or datetime.now(UTC))
-    attempt = _Attempt(task, run, running, test_mode, extra_params)
+    attempt = _Attempt(task, run, running, test_mode, extra_params, cipher)
     with set_current_context(attempt.context):
         outcome = attempt.run(time_limit)
     if state := _STATE_AFTER.get(outcome.result):
@@ -99,8 +103,10 @@ class _Attempt:
         record: runs.TaskInstance,
         test_mode: bool,
         extra_params: dict[str, Any] | None,
+        cipher: Cipher | None = None,
     ) -> None:
         self.task = task
+        self._cipher = cipher
         self._run, self._record, self._extra_params = run, record, extra_params
         self.context: Context = context_without_params(task, run, record, test_mode=test_mode)
         # Kept apart, as the task may put something else under this key.
@@ -138,6 +144,7 @@ class _Attempt:
         try:
             os.environ.update(context_to_airflow_vars(self.context, in_env_var_format=True))
             self.prepare()
+            mutate(self.ti)
             self.task.pre_execute(self.context)
             call_each(self.task.on_execute_callback, "on_execute_callback", self.context)
             result = self._result(time_limit)
@@ -154,7 +161,7 @@ class _Attempt:
             log.info("Giving up the process until %s", poke_at)
             return Outcome(result=Result.RESCHEDULED, poke_at=poke_at)
         except TaskDeferred as request:
-            deferral = deferral_of(request, self._times_out_at())
+            deferral = deferral_of(request, self._times_out_at(), self._cipher or Cipher(current_settings()))
             log.info("Deferring to %s", deferral.trigger_class)
             return Outcome(result=Result.DEFERRED, deferral=deferral)
         updates = self.ti.outlet_events.updates(self.task.outlets, self.task.dag)

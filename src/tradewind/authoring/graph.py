@@ -72,3 +72,12 @@ def reachable_weights(
             total += sum((members & having).bit_count() << digit for digit, having in having_digit.items())
         reach[task.task_id], totals[task.task_id] = members, total
     return totals
+
+
+def test_cycle(dag: DAG) -> None:
+    """Airflow 2.0's name for `check_cycle`."""
+    in_topological_order(dag)
+
+
+# Or pytest would take it for a test of each module that imports it.
+test_cycle.__test__ = False  # type: ignore[attr-defined]

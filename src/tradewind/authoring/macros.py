@@ -11,6 +11,8 @@ import dateutil.relativedelta
 import dateutil.tz
 import pendulum
 
+from tradewind.authoring.exceptions import AirflowPluginException
+
 __all__ = [
     "datetime",
     "datetime_diff_for_humans",
@@ -54,4 +56,13 @@ def __getattr__(name: str) -> object:
         import yaml
 
         return yaml
+    if name.startswith("_"):
+        raise AttributeError(name)
+    from tradewind.authoring import plugins
+
+    if found := plugins.module_of("macros", name):
+        return found
+    if hint := plugins.hint_on_failures():
+        # Not an AttributeError, whose message Jinja would replace with its own.
+        raise AirflowPluginException(f"There is no macro {name!r}.{hint}")
     raise AttributeError(f"There is no macro {name!r}.")

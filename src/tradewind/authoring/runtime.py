@@ -1,14 +1,43 @@
 """The one way in which users' code reaches the installation."""
 
-from typing import Protocol
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from datetime import datetime
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from tradewind.model.calls import AnswerT, Call
-from tradewind.model.errors import TradewindError
+
+if TYPE_CHECKING:
+    from tradewind.authoring.dag import DAG
+    from tradewind.authoring.dag_run import DagRun
 
 
 class Runtime(Protocol):
     def ask(self, call: Call[AnswerT]) -> AnswerT:
         """Carry out the call. A refusal is raised as a TradewindError."""
+
+
+class TestOrder(NamedTuple):
+    logical_date: datetime | None
+    run_after: datetime | None
+    conf: dict[str, Any] | None
+    conn_file_path: str | None
+    variable_file_path: str | None
+    mark_success_pattern: re.Pattern[str] | str | None
+
+
+class InProcess(Runtime, Protocol):
+    """The runtime of a test or a script, where no scheduler has given one."""
+
+    def test(self, dag: DAG, order: TestOrder) -> DagRun: ...
+
+    def cli(self, dag: DAG) -> None: ...
+
+    def time_limit(self, seconds: float | None, error: BaseException) -> AbstractContextManager[None]: ...
 
 
 _current: Runtime | None = None
@@ -19,9 +48,26 @@ def use_runtime(runtime: Runtime | None) -> None:
     _current = runtime
 
 
+@contextmanager
+def using_runtime(runtime: Runtime) -> Iterator[None]:
+    outer = _current
+    use_runtime(runtime)
+    try:
+        yield
+    finally:
+        use_runtime(outer)
+
+
+def is_in_worker() -> bool:
+    """Whether a task is running, or a file is being loaded for the scheduler."""
+    return _current is not None
+
+
+def in_process() -> InProcess:
+    """The only import from a layer above. It is by name, so that no task ever loads the engine or the store."""
+    runtime: InProcess = import_module("tradewind.testing.runtime").RUNTIME
+    return runtime
+
+
 def ask(call: Call[AnswerT]) -> AnswerT:
-    if _current is None:
-        raise TradewindError(
-            f"{type(call).__name__} needs a running task. Try it with `tradewind tasks test` or `tradewind dags test`."
-        )
-    return _current.ask(call)
+    return (_current or in_process()).ask(call)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,6 +19,8 @@ T = TypeVar("T")
 
 # Airflow 3 lets tasks have a backend of their own, which comes first.
 _BACKEND_SETTINGS = (("workers", "secrets_backend"), ("secrets", "backend"))
+
+_in_front: list[BaseSecretsBackend] = []
 
 log = logging.getLogger("airflow.secrets")
 
@@ -46,10 +49,19 @@ def setting_from_backend(name: str) -> str | None:
     return next((str(value) for value in values if value is not None), None)
 
 
+@contextmanager
+def asking_first(backend: BaseSecretsBackend) -> Iterator[None]:
+    _in_front.append(backend)
+    try:
+        yield
+    finally:
+        _in_front.remove(backend)
+
+
 def all_backends() -> list[BaseSecretsBackend]:
     from tradewind.authoring.secrets_backends import EnvironmentVariablesBackend, MetastoreBackend
 
-    return [*configured_backends(), EnvironmentVariablesBackend(), MetastoreBackend()]
+    return [*_in_front, *configured_backends(), EnvironmentVariablesBackend(), MetastoreBackend()]
 
 
 def look_up(ask: Callable[[Any], T | None], *, in_store: bool = True) -> T | None:

@@ -149,7 +149,8 @@ def _rehearse(installation: "Installation", plan: "Plan") -> bool:
     _show_dates(installation, plan)
     first, chosen = plan.dates[0], plan.order.task_ids
     run = replace(
-        imagined_run(plan.dag, first.logical_date, RunType.BACKFILL, first.interval), conf=plan.order.conf or {}
+        imagined_run(installation, plan.dag, first.logical_date, RunType.BACKFILL, first.interval),
+        conf=plan.order.conf or {},
     )
     all_render = True
     with Trials(installation, plan.dag) as trials:

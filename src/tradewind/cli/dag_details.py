@@ -11,6 +11,7 @@ from tradewind.cli import common
 from tradewind.cli.common import Bundle, DagId, Output, RemoveLogs, RunName, Subdir, Verbose, Yes
 from tradewind.cli.dags import COLUMNS, app
 from tradewind.cli.output import Format, confirm, counted, say, show, show_one, stamp
+from tradewind.model.errors import ScheduleError
 
 _Save = Annotated[
     Path | None,
@@ -53,7 +54,11 @@ def details(dag_id: DagId, output: Output = Format.TABLE, verbose: Verbose = Fal
 
     installation = common.open_installation(verbose)
     dag = lookup.find_dag(installation, dag_id, even_if_gone=True)
-    [coming] = schedule.coming_runs(installation, dag, 1)
+    try:
+        [coming] = schedule.coming_runs(installation, dag, 1)
+    except ScheduleError as error:
+        coming = None
+        installation.notify(str(error))
     file, spec = parsing.stored_file(installation, dag.record.fileloc), dag.spec
     row = {name: column(dag) for name, column in COLUMNS.items()} | {
         "relative_fileloc": os.path.relpath(dag.record.fileloc, installation.settings.dags_folder),

@@ -28,6 +28,7 @@ _COMMANDS = {
     "scheduler": "system",
     "triggerer": "system",
     "dag-processor": "system",
+    "plugins": "plugins",
     "info": "about",
     "version": "about",
     "completion": "about",

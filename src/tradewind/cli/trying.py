@@ -101,7 +101,9 @@ def test_task(
     dag.task(task_id)
     lookup.say_if_guessed(installation, dag)
     run, date = lookup.run_named(installation, dag_id, run_name) if run_name else (None, datetime.now(UTC))
-    run = run or (imagined_run(dag, date) if date else lookup.find_run(installation, dag_id, run_name or ""))
+    run = run or (
+        imagined_run(installation, dag, date) if date else lookup.find_run(installation, dag_id, run_name or "")
+    )
     check_index(installation, dag, run, task_id, map_index)
     with Trials(installation, dag) as trials:
         outcome = trials.run(run, task_id, map_index, trial)

@@ -59,6 +59,8 @@ class Settings:
         self.dags_are_paused_at_creation = read("core.dags_are_paused_at_creation", _boolean, True)
         self.dag_run_conf_overrides_params = read("core.dag_run_conf_overrides_params", _boolean, True)
         self.default_owner = read("operators.default_owner", str, "airflow")
+        self.default_email_on_retry = read("email.default_email_on_retry", _boolean, True)
+        self.default_email_on_failure = read("email.default_email_on_failure", _boolean, True)
         self.default_task_retries = read("core.default_task_retries", _count, 0)
         self.default_task_retry_delay = read("core.default_task_retry_delay", _seconds, 300.0)
         self.default_task_execution_timeout: float | None = read("core.default_task_execution_timeout", _seconds, None)

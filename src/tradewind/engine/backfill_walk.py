@@ -30,6 +30,10 @@ def planned_runs(
     order: BackfillOrder, timing: Timing, ordered_at: datetime, after: datetime | None = None
 ) -> Iterator[PlannedRun]:
     """The order's dates in the sequence in which they are taken up, leaving out those up to `after`."""
+    if order.custom_runs is not None:
+        runs = order.custom_runs[:: -1 if order.backwards else 1]
+        passed = next((place + 1 for place, run in enumerate(runs) if run.logical_date == after), 0)
+        return iter(runs[passed:])
     if order.is_test:
         manual = timing.manual_run(order.start, ordered_at)
         interval = manual.interval or Interval(order.start, order.start)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 
 from tradewind.engine.asset_queue import Topic, topics_of
+from tradewind.engine.custom_ticks import CustomTicks
 from tradewind.engine.dag_state import DagState
 from tradewind.engine.turn import Policy, Turn
 from tradewind.engine.under_way import UnderWay
@@ -14,6 +15,7 @@ from tradewind.model.dags import DagSnapshot, Pool
 from tradewind.model.deferrals import Resumption
 from tradewind.model.runs import Outcome, Run, TaskInstance
 from tradewind.model.states import FINISHED_RUN_STATES, FINISHED_TASK_STATES, TaskState
+from tradewind.model.timetables import TimetableAnswer, TimetableQuestion
 from tradewind.model.waits import Wait
 
 # Keeps a transaction short when thousands of DAGs are due at once.
@@ -77,6 +79,11 @@ class Engine:
             active.resume(turn, deferral_id, resumption)
             self._under_way.follow_deferrals(active)
             self._touched[active.run.dag_id] = None
+
+    def timetable_answered(self, turn: Turn, question: TimetableQuestion, answer: TimetableAnswer) -> None:
+        if (dag := self.dags.get(question.dag_id)) and isinstance(dag.ticks, CustomTicks):
+            dag.ticks.answered(turn, question, answer)
+            self._touched[question.dag_id] = None
 
     def take_changed_deferrals(self) -> dict[str, Deferred | None]:
         """The deferrals whose trigger is to be run from now on, or (None) no longer."""

@@ -7,6 +7,7 @@ from tradewind.engine import notices, run_rows
 from tradewind.engine.active_run import ActiveRun
 from tradewind.engine.asset_queue import AssetQueue, covered_by
 from tradewind.engine.backfill_walk import BackfillWalk, Reuse, judge_reuse
+from tradewind.engine.custom_ticks import CustomTicks
 from tradewind.engine.dialects import GUESS, known_dialect
 from tradewind.engine.graph import Graph
 from tradewind.engine.open_runs import OpenRuns, starts_at
@@ -16,6 +17,7 @@ from tradewind.engine.under_way import UnderWay
 from tradewind.model.backfills import Backfill, BackfillState
 from tradewind.model.dags import DagSnapshot
 from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.schedule_spec import CustomSchedule
 from tradewind.model.states import FINISHED_RUN_STATES, Dialect, RunState, RunType, TaskState
 from tradewind.model.timing import Interval, PlannedRun
 from tradewind.model.waits import Reason, Wait
@@ -31,7 +33,8 @@ class DagState:
         self.graph = Graph(snapshot.spec, record.version, record.fileloc)
         self.known_dialect = known_dialect(record, policy.ambient_dialect)
         self.dialect = self.known_dialect or GUESS
-        self.ticks = Ticks(record, snapshot.spec, self.known_dialect)
+        ticks = CustomTicks if isinstance(snapshot.spec.timing.schedule, CustomSchedule) else Ticks
+        self.ticks = ticks(record, snapshot.spec, self.known_dialect)
         self.assets = AssetQueue(snapshot.spec.asset_condition, snapshot.waiting_events, snapshot.left_over_events)
         self.runs = OpenRuns(under_way)
         self.walks = {backfill.id: self._walk(turn, backfill) for backfill in snapshot.open_backfills}
@@ -156,7 +159,7 @@ class DagState:
 
     def _begin_planned(self, turn: Turn, planned: PlannedRun, run_type: RunType, walk: BackfillWalk | None) -> None:
         timing = walk.timing if walk else self.ticks.timing
-        run_id = timing.run_id(run_type, planned.logical_date, planned.run_after)
+        run_id = planned.run_id or timing.run_id(run_type, planned.logical_date, planned.run_after)
         if turn.history.run_with_id(self.record.dag_id, run_id):
             # The dialects put different dates in an id, so after a change a run of another date can have it.
             run_id += f"_{planned.logical_date:%Y%m%dT%H%M%S}"

@@ -74,10 +74,14 @@ class Ticks:
             record.next_run = record.next_run_basis = None
             turn.changes.save_dag(record)
 
+    def _due(self, turn: Turn) -> PlannedRun | None:
+        record = self._record
+        return record.next_run and self.timing.run_due(record.next_run, record.cursor, turn.now)
+
     def take(self, turn: Turn) -> PlannedRun | None:
         """Move the cursor over the tick that is due. Gives its dates, unless another run already has them."""
         record = self._record
-        planned = record.next_run and self.timing.run_due(record.next_run, record.cursor, turn.now)
+        planned = self._due(turn)
         record.cursor = planned.interval if planned else record.cursor
         record.next_run = record.next_run_basis = None
         turn.changes.save_dag(record)

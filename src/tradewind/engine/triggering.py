@@ -11,7 +11,7 @@ from tradewind.engine.turn import Turn
 from tradewind.model.errors import TradewindError
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.states import RunType
-from tradewind.model.timing import Interval
+from tradewind.model.timing import Interval, ManualRun
 
 _RUN_ID = re.compile(r"[\w.~:+-]{1,250}")
 _RESERVED_PREFIXES = tuple(f"{run_type}__" for run_type in RunType if run_type is not RunType.MANUAL)
@@ -32,14 +32,16 @@ def trigger(
     run_id: str | None = None,
     conf: dict[str, Any] | None = None,
     parent: Run | None = None,
+    manual: ManualRun | None = None,
 ) -> tuple[Run, list[TaskInstance]]:
+    """`manual` is what a custom timetable has made of the two dates."""
     dag_id, timing = dag.record.dag_id, dag.ticks.timing
-    manual = timing.manual_run(logical_date, requested_at)
+    manual = manual or timing.manual_run(logical_date, requested_at)
     if parent:
         start, end = parent.interval_start, parent.interval_end
         run_id, manual = parent.run_id, replace(manual, interval=Interval(start, end) if start and end else None)
     elif run_id is None:
-        run_id = timing.run_id(RunType.MANUAL, manual.logical_date, manual.run_after)
+        run_id = manual.run_id or timing.run_id(RunType.MANUAL, manual.logical_date, manual.run_after)
     elif not _RUN_ID.fullmatch(run_id):
         raise TradewindError(f"The run id {run_id[:60]!r} is not valid. Use up to 250 letters, digits and _.~:+-")
     elif run_id.startswith(_RESERVED_PREFIXES):

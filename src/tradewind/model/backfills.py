@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from tradewind.model.states import Dialect
+from tradewind.model.timing import PlannedRun
 
 
 class Reprocess(StrEnum):
@@ -55,6 +56,8 @@ class BackfillOrder(Struct, frozen=True, kw_only=True, omit_defaults=True):
     max_active_runs: int | None = None
     # Set where the DAG comes from another file than the one in the DAG folder.
     fileloc: str | None = None
+    # A custom timetable's runs, oldest first. It is asked once, when the order is made.
+    custom_runs: tuple[PlannedRun, ...] | None = None
 
 
 class Backfill(Struct, kw_only=True):

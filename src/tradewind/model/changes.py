@@ -13,6 +13,7 @@ from tradewind.model.dag_spec import DagSpec
 from tradewind.model.dags import DagRecord, PassedTick
 from tradewind.model.runs import Result, Run, TaskInstance, TaskKey
 from tradewind.model.states import RunState
+from tradewind.model.timetables import TimetableQuestion
 
 
 class StartAttempt(Struct, frozen=True):
@@ -71,6 +72,7 @@ class Changes:
         self.starts: list[StartAttempt] = []
         self.stops: list[str] = []
         self.callbacks: list[Callback] = []
+        self.questions: list[TimetableQuestion] = []
         self.undelivered_events: list[AssetEvent] = []
         # For the scheduler's log.
         self.ended_attempts: list[EndedAttempt] = []

@@ -27,6 +27,8 @@ class DagRecord(Struct, kw_only=True):
     next_run: PlannedRun | None = None
     # Names the schedule that `next_run` came from.
     next_run_basis: str | None = None
+    # Why its custom timetable last gave no answer.
+    timetable_fault: str | None = None
 
 
 class PassedTick(Struct, frozen=True):

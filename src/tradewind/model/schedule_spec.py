@@ -104,6 +104,16 @@ class EventsSchedule(Struct, frozen=True, omit_defaults=True, tag="events"):
     description: str | None = None
 
 
+class CustomSchedule(Struct, frozen=True, omit_defaults=True, tag="custom"):
+    """A timetable that the user wrote. Only a worker can tell its dates."""
+
+    summary: str
+    description: str = ""
+    is_periodic: bool = True
+    # Changes when its code or its arguments do.
+    revision: str = ""
+
+
 ScheduleSpec = (
     NoSchedule
     | DefaultSchedule
@@ -116,6 +126,7 @@ ScheduleSpec = (
     | CronTriggerSchedule
     | DeltaTriggerSchedule
     | EventsSchedule
+    | CustomSchedule
 )
 
 

@@ -18,9 +18,20 @@ class Interval(Struct, frozen=True):
     end: datetime
 
 
-class PlannedRun(Struct, frozen=True):
+class PlannedRun(Struct, frozen=True, omit_defaults=True):
     """The dates of a run that a schedule calls for."""
 
     logical_date: datetime
     interval: Interval
     run_after: datetime
+    # Set where a custom timetable names its runs.
+    run_id: str | None = None
+
+
+class ManualRun(Struct, frozen=True):
+    """The dates of a run that someone triggers."""
+
+    logical_date: datetime | None
+    interval: Interval | None
+    run_after: datetime
+    run_id: str | None = None

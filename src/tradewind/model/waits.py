@@ -13,6 +13,8 @@ class Reason(StrEnum):
     NO_SCHEDULER = "no_scheduler"
     DIALECT_UNKNOWN = "dialect_unknown"
     NO_MORE_RUNS = "no_more_runs"
+    TIMETABLE_ASKED = "timetable_asked"
+    TIMETABLE_FAILED = "timetable_failed"
     NOT_DUE = "not_due"
     ASSET_MISSING = "asset_missing"
     MAX_ACTIVE_RUNS = "max_active_runs"

@@ -3,13 +3,16 @@
 import asyncio
 import contextlib
 import logging
+import os
 import socket
 from collections.abc import Callable
 
 import msgspec
 
-from tradewind.model.calls import AnyCall
+from tradewind.config.settings import Settings
+from tradewind.model.calls import AnyCall, TriggerRun
 from tradewind.scheduler.calls import carry_out
+from tradewind.scheduler.run_requests import question_before, trigger_for_task
 from tradewind.store.database import StoreError
 from tradewind.store.store import Store
 from tradewind.worker.messages import (
@@ -46,7 +49,7 @@ async def converse(
         while True:
             message = leader_decoder.decode(await reader.readuntil())
             if isinstance(message, Question):
-                writer.write(as_line(_answer(store, message.call)))
+                writer.write(as_line(await _answer(store, message.call)))
             else:
                 listener(message)
     except (asyncio.IncompleteReadError, ConnectionError):
@@ -58,9 +61,20 @@ async def converse(
         writer.close()
 
 
-def _answer(store: Store, call: AnyCall) -> Answer:
+async def _carry_out(store: Store, call: AnyCall) -> object:
+    if isinstance(call, TriggerRun) and (question := question_before(store, settings := Settings(os.environ), call)):
+        # Imported here, as a consultation is a conversation itself.
+        from tradewind.scheduler.consultations import require_answer
+
+        manual = (await require_answer(question, store, settings)).manual
+        # As in Airflow, a timetable does not name a run that a task asks for.
+        return trigger_for_task(store, settings, call, manual and msgspec.structs.replace(manual, run_id=None))
+    return carry_out(store, call)
+
+
+async def _answer(store: Store, call: AnyCall) -> Answer:
     try:
-        return Answer(msgspec.Raw(msgspec.json.encode(carry_out(store, call))))
+        return Answer(msgspec.Raw(msgspec.json.encode(await _carry_out(store, call))))
     except StoreError:
         raise
     except Exception as error:

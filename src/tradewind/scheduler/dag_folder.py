@@ -6,17 +6,17 @@ import sys
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tradewind.config import archives
 from tradewind.config.airflow_home import AirflowHome
+from tradewind.config.discovery import may_hold_dags, plugin_files, python_files
 from tradewind.config.settings import Settings
 from tradewind.engine.dialects import GUESS, ambient_dialect
 from tradewind.model.dag_files import DagFile, ParsedFile
 from tradewind.scheduler.catalog import record_files
-from tradewind.scheduler.discovery import may_hold_dags, python_files
 from tradewind.scheduler.parents import Parents
 from tradewind.scheduler.parser import parse_file
 from tradewind.store.store import Store
@@ -66,7 +66,7 @@ class DagFolder:
         digest, now = cache(digest_of_file), datetime.now(UTC)
         survey, present = Survey([], [], []), set()
         paths = tuple(python_files(self.settings.dags_folder, self.settings, dialect))
-        self._listing = hash(paths)
+        self._listing = hash((paths, *plugin_files(self.settings)))
         for path in paths:
             known = self.files.get(path)
             if only is not None and path not in only:
@@ -94,10 +94,10 @@ class DagFolder:
 
     def may_hold_dags(self, path: str) -> bool:
         try:
-            return may_hold_dags(Path(path).read_bytes(), self.settings)
+            return may_hold_dags(archives.read_source(path), self.settings)
         except OSError:
             # Parsing it reports why it cannot be read.
-            return os.path.exists(path)
+            return archives.exists(path)
 
     async def parse(self, path: str, parents: Parents) -> ParsedFile:
         fallback = self.airflow.dialect or GUESS

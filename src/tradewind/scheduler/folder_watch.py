@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 def _may_matter(_: watchfiles.Change, path: str) -> bool:
     # The files that arrive in or with a new folder are not announced themselves.
-    return path.endswith((".py", ".airflowignore")) or (
+    return path.endswith((".py", ".zip", ".airflowignore")) or (
         os.path.isdir(path) and not os.path.basename(path).startswith(".") and "/.git/" not in path
     )
 
@@ -58,7 +58,8 @@ class FolderWatch:
     def _notify(self, loop: asyncio.AbstractEventLoop, stop: threading.Event) -> None:
         settings = self.folder.settings
         while not stop.is_set():
-            folders = [folder for folder in (settings.dags_folder, settings.plugins_folder) if folder.exists()]
+            watched = (settings.dags_folder, settings.plugins_folder, settings.home.root / "config")
+            folders = [folder for folder in watched if folder.exists()]
             with contextlib.suppress(OSError, RuntimeError):
                 for _ in (
                     watchfiles.watch(*folders, watch_filter=_may_matter, step=20, stop_event=stop) if folders else ()

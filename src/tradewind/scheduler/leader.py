@@ -16,6 +16,7 @@ from tradewind.model.callbacks import Callback
 from tradewind.model.changes import Changes, Deferred, StartAttempt
 from tradewind.model.deferrals import Resumption
 from tradewind.model.runs import Outcome, TaskInstance
+from tradewind.model.timetables import TimetableAnswer, TimetableQuestion
 from tradewind.store.journal import Journal
 from tradewind.store.store import Store
 from tradewind.store.transaction import Transaction
@@ -44,7 +45,7 @@ class Executor(Protocol):
 
     def stop(self, attempt_id: str) -> None: ...
 
-    def forget(self, attempt_id: str) -> None:
+    def forget(self, attempt_id: str, /) -> None:
         """The attempt's end is committed."""
 
     def adopt(self, live: dict[str, TaskInstance]) -> None:
@@ -55,7 +56,7 @@ class CallbackRunner(Protocol):
     def call_back(self, callback: Callback) -> None:
         """Run it unless it has been already, and report it as taken. It may be handed over more than once."""
 
-    def forget(self, callback_id: str) -> None:
+    def forget(self, callback_id: str, /) -> None:
         """It is recorded as taken."""
 
 
@@ -64,10 +65,17 @@ class TriggerRunner(Protocol):
         """Run these triggers, and stop those given as None. With `is_complete`, stop all others too."""
 
 
+class TimetableRunner(Protocol):
+    def ask(self, question: TimetableQuestion) -> None:
+        """Report one answer, whatever happens. A question may be put again while it is open."""
+
+
 class Workers(NamedTuple):
     attempts: Executor
     callbacks: CallbackRunner
     triggers: TriggerRunner
+    # Only a leader that makes scheduled runs needs it.
+    timetables: TimetableRunner | None = None
 
 
 class Leader:
@@ -83,7 +91,7 @@ class Leader:
         self.engine: Engine | None = None
         self._store = store
         self._term = term
-        self._executor, self._callbacks, self._triggers = workers
+        self._executor, self._callbacks, self._triggers, self._timetables = workers
         self._new_attempt_id = new_attempt_id
         self._revision = -1
         self._set_aside: set[str] = set()
@@ -92,6 +100,7 @@ class Leader:
         self._pushes: dict[str, dict[str, str]] = {}
         self._resumptions: dict[str, Resumption] = {}
         self._taken_callbacks: set[str] = set()
+        self._answers: dict[TimetableQuestion, TimetableAnswer] = {}
         self.configure(policy, default_pool_slots)
 
     def configure(self, policy: Policy, default_pool_slots: int) -> None:
@@ -106,6 +115,9 @@ class Leader:
 
     def trigger_fired(self, deferral_id: str, resumption: Resumption) -> None:
         self._resumptions.setdefault(deferral_id, resumption)
+
+    def timetable_answered(self, question: TimetableQuestion, answer: TimetableAnswer) -> None:
+        self._answers[question] = answer
 
     def callback_taken(self, callback_id: str) -> None:
         self._taken_callbacks.add(callback_id)
@@ -148,6 +160,8 @@ class Leader:
                 engine.attempt_ended(turn, attempt_id, outcome)
             for deferral_id, resumption in self._resumptions.items():
                 engine.trigger_fired(turn, deferral_id, resumption)
+            for question, answer in self._answers.items():
+                engine.timetable_answered(turn, question, answer)
             transaction.callbacks.remove(self._taken_callbacks)
             inherited = [] if engine is previous else transaction.callbacks.pending()
             engine.decide(turn, self._set_aside)
@@ -157,6 +171,7 @@ class Leader:
         self.engine, self._revision = engine, revision
         recorded, taken = self._outcomes, self._taken_callbacks
         self._outcomes, self._pushes, self._resumptions, self._taken_callbacks = {}, {}, {}, set()
+        self._answers = {}
         self._act(turn.changes, recorded)
         self._triggers.watch(engine.take_changed_deferrals(), is_complete=engine is not previous)
         for callback_id in taken:
@@ -187,6 +202,9 @@ class Leader:
             self._executor.stop(attempt_id)
         for attempt_id in recorded:
             self._executor.forget(attempt_id)
+        if self._timetables:
+            for question in changes.questions:
+                self._timetables.ask(question)
         if log.isEnabledFor(logging.INFO):
             _log_changes(changes)
 

@@ -14,6 +14,7 @@ from tradewind.engine.turn import Policy
 from tradewind.model.deferrals import Resumption
 from tradewind.model.errors import ConfigError
 from tradewind.model.runs import Outcome
+from tradewind.model.timetables import TimetableAnswer, TimetableQuestion
 from tradewind.scheduler.callbacks import Callbacks
 from tradewind.scheduler.conversation import converse, give_job
 from tradewind.scheduler.dag_folder import DagFolder, surroundings
@@ -22,6 +23,8 @@ from tradewind.scheduler.leader import Deposed, Leader, Workers, policy_from
 from tradewind.scheduler.leadership import RENEW_SECONDS, Leadership, tell_leader
 from tradewind.scheduler.local_executor import LocalExecutor
 from tradewind.scheduler.parents import Child, Parents
+from tradewind.scheduler.plugin_watch import watch_plugins
+from tradewind.scheduler.timetables import Timetables
 from tradewind.scheduler.triggers import Triggers
 from tradewind.store.database import StoreError
 from tradewind.store.store import Store
@@ -98,12 +101,13 @@ class _Term:
         self._executor = LocalExecutor(settings, self._launch_attempt, self._attempt_ended)
         self._callbacks = Callbacks(settings.home, store, self._launch_callback, self._callback_taken)
         self._triggers = Triggers(self._parents, self._trigger_fired)
+        self._timetables = Timetables(settings, store, self._parents, self._timetable_answered)
         # The processes of attempts, until they exit. One lives on after its outcome to run its callbacks.
         self._children: dict[str, Child] = {}
         self._leader = Leader(
             store,
             leadership.term,
-            Workers(self._executor, self._callbacks, self._triggers),
+            Workers(self._executor, self._callbacks, self._triggers, self._timetables),
             self._policy(),
             settings.default_pool_slots,
             lambda: uuid.uuid4().hex,
@@ -117,6 +121,8 @@ class _Term:
         self._parents.warm_up()
         await self._open_socket()
         duties = [asyncio.create_task(duty) for duty in (self._step_when_due(), self._keep_house(), self._watch.run())]
+        if not self._backfills_only:
+            duties.append(asyncio.create_task(watch_plugins(lambda: self._settings, self._parents, self._store)))
         try:
             done, _ = await asyncio.wait(duties, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
@@ -124,7 +130,7 @@ class _Term:
             log.warning("Another scheduler has taken the lead")
         finally:
             try:
-                await _cancel(duties)
+                await _cancel([*duties, *self._timetables.unanswered.values()])
                 await self._triggers.close()
                 await self._see_callbacks_out()
             finally:
@@ -199,7 +205,7 @@ class _Term:
             self._complain(error)
             return
         log.info("The settings or the installed packages have changed")
-        self._settings = self._executor.settings = settings
+        self._settings = self._executor.settings = self._timetables.settings = settings
         self._parents.replace_all(settings)
         folder.files, self._watch.folder = self._watch.folder.files, folder
         self._watch.stirred.set()
@@ -252,6 +258,10 @@ class _Term:
 
     def _trigger_fired(self, deferral_id: str, resumption: Resumption) -> None:
         self._leader.trigger_fired(deferral_id, resumption)
+        self._due.set()
+
+    def _timetable_answered(self, question: TimetableQuestion, answer: TimetableAnswer) -> None:
+        self._leader.timetable_answered(question, answer)
         self._due.set()
 
     def _attempt_ended(self, attempt_id: str, outcome: Outcome) -> None:

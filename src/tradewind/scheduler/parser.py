@@ -15,48 +15,73 @@ from tradewind.store.store import Store
 from tradewind.worker.alarms import GRACE_SECONDS
 from tradewind.worker.digests import digest_of_file
 from tradewind.worker.family import describe_exit
-from tradewind.worker.messages import Parsed, ParseJob, ToLeader
-from tradewind.worker.user_code import is_users
+from tradewind.worker.messages import Parsed, ParseJob, ParseLimit, ToLeader
+from tradewind.worker.ownership import is_users
 
 _DUMPED_FRAME = re.compile(r'^ +File "(.+)", line (\d+) in (.+)$', re.MULTILINE)
 # After the worker has exited, how long its last message may take to be read.
 _DRAIN_SECONDS = 1
+_MOST_TRIES = 3
 
 
 async def parse_file(path: str, fallback: Dialect, parents: Parents, store: Store, settings: Settings) -> ParsedFile:
-    digest = digest_of_file(path)
-    parsed: asyncio.Future[ParsedFile] = asyncio.get_running_loop().create_future()
+    for _ in range(_MOST_TRIES):
+        if parsed := await _try_parsing(path, fallback, parents, store, settings):
+            return parsed
+    raise OSError(f"the warm parent died {_MOST_TRIES} times before it forked")
+
+
+async def _try_parsing(
+    path: str, fallback: Dialect, parents: Parents, store: Store, settings: Settings
+) -> ParsedFile | None:
+    """None if the parent died before it forked, which says nothing about the file."""
+    loop, digest, seconds = asyncio.get_running_loop(), digest_of_file(path), settings.dagbag_import_timeout
+    parsed: asyncio.Future[ParsedFile] = loop.create_future()
+    own_limit: asyncio.Future[float] = loop.create_future()
 
     def listen(message: ToLeader) -> None:
         if isinstance(message, Parsed) and not parsed.done():
             parsed.set_result(message.result)
+        elif isinstance(message, ParseLimit) and not own_limit.done():
+            own_limit.set_result(message.seconds)
+
+    def limit() -> float | None:
+        return seconds + 3 * GRACE_SECONDS if seconds else None
 
     with tempfile.NamedTemporaryFile("r", dir=settings.home.run, suffix=".stack", errors="replace") as stack_file:
         child = parents.take()
         talk = asyncio.create_task(give_job(child.socket, ParseJob(path, fallback, stack_file.name), store, listen))
-        limit = settings.dagbag_import_timeout + 3 * GRACE_SECONDS if settings.dagbag_import_timeout else None
         try:
-            await _first_of(parsed, child.exit_code, seconds=limit)
+            await _first_of(parsed, child.exit_code, own_limit, seconds=limit())
+            if own_limit.done():
+                seconds = own_limit.result()
+                await _first_of(parsed, child.exit_code, seconds=limit())
             if not parsed.done() and child.exit_code.done():
                 # With no exit code it is the parent that died, and the child goes on.
-                patience = limit if child.exit_code.result() is None else _DRAIN_SECONDS
+                patience = limit() if child.exit_code.result() is None else _DRAIN_SECONDS
                 await _first_of(parsed, talk, seconds=patience)
         finally:
             talk.cancel()
             # Nothing that a file starts while it is parsed may stay, or each parse would add one more.
             child.kill_group()
-        return parsed.result() if parsed.done() else _lost(path, digest, child, stack_file.read(), settings)
+        if parsed.done():
+            return parsed.result()
+        return (
+            None
+            if child.pid is None and child.exit_code.done()
+            else _lost(path, digest, child, stack_file.read(), seconds)
+        )
 
 
 async def _first_of(*futures: asyncio.Future[Any], seconds: float | None) -> None:
     await asyncio.wait(futures, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
 
-def _lost(path: str, digest: str, child: Child, dump: str, settings: Settings) -> ParsedFile:
+def _lost(path: str, digest: str, child: Child, dump: str, seconds: float) -> ParsedFile:
     timed_out = dump.startswith("Timeout") or not child.exit_code.done()
     if timed_out:
         cause = (
-            f"The file was still running after {settings.dagbag_import_timeout:g} s, and had to be killed. "
+            f"The file was still running after {seconds:g} s, and had to be killed. "
             "Move slow work into a task, or raise [core] dagbag_import_timeout."
         )
     else:

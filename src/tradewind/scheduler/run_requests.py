@@ -8,10 +8,14 @@ import msgspec
 from tradewind.config.airflow_home import AirflowHome
 from tradewind.config.settings import Settings
 from tradewind.engine import run_rows, triggering
+from tradewind.engine.dialects import GUESS, ambient_dialect, known_dialect
 from tradewind.model.calls import Triggered, TriggerRun
 from tradewind.model.dag_spec import DagSpec
 from tradewind.model.errors import NotFoundError, TradewindError, did_you_mean
+from tradewind.model.schedule_spec import CustomSchedule
 from tradewind.model.states import FAILED_TASK_STATES
+from tradewind.model.timetables import ManualDates, TimetableQuestion
+from tradewind.model.timing import ManualRun
 from tradewind.scheduler.decisions import take_up
 from tradewind.scheduler.leader import policy_from
 from tradewind.scheduler.leadership import tell_leader
@@ -36,7 +40,18 @@ def check_conf(spec: DagSpec, conf: dict[str, Any] | None, settings: Settings) -
                 raise TradewindError(f"The param {name!r} of {spec.dag_id} is not valid: {error.message}.") from None
 
 
-def trigger_for_task(store: Store, settings: Settings, call: TriggerRun) -> Triggered:
+def question_before(store: Store, settings: Settings, call: TriggerRun) -> TimetableQuestion | None:
+    """What the DAG's timetable has to say before the run can be made, if it is a custom one."""
+    with store.read() as transaction:
+        for record, spec in transaction.dags.with_specs([call.dag_id]):
+            if record.present and isinstance(spec.timing.schedule, CustomSchedule):
+                ambient = ambient_dialect(AirflowHome(settings).dialect, transaction.dags.dialects_shown_by_files())
+                about = ManualDates(call.logical_date, call.requested_at)
+                return TimetableQuestion(call.dag_id, record.fileloc, known_dialect(record, ambient) or GUESS, about)
+    return None
+
+
+def trigger_for_task(store: Store, settings: Settings, call: TriggerRun, manual: ManualRun | None = None) -> Triggered:
     with store.write() as transaction:
         record = transaction.dags.record(call.dag_id)
         if record is None or not record.present:
@@ -54,6 +69,7 @@ def trigger_for_task(store: Store, settings: Settings, call: TriggerRun) -> Trig
                 run_id=call.run_id,
                 conf=call.conf,
                 parent=call.parent,
+                manual=manual,
             )
         except triggering.RunExistsError as clash:
             run = clash.run

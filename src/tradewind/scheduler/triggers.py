@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 
+from tradewind.config.archives import archive_of
 from tradewind.model.changes import Deferred
 from tradewind.model.deferrals import Awakening, Resumption
 from tradewind.scheduler.parents import Parents
@@ -54,7 +55,8 @@ class Triggers:
 
     def _start(self, deferral_id: str) -> None:
         deferred = self._wanted[deferral_id]
-        name = deferred.fileloc if self._crashes[deferral_id] else _SHARED
+        # Two zips may hold different packages of one name.
+        name = deferred.fileloc if self._crashes[deferral_id] else archive_of(deferred.fileloc) or _SHARED
         if name not in self._hosts:
             host = self._hosts[name] = _Host()
             host.task = asyncio.create_task(self._keep(name, host))

@@ -8,6 +8,7 @@ from tradewind.model.schedule_spec import (
     CronIntervalSchedule,
     CronSchedule,
     CronTriggerSchedule,
+    CustomSchedule,
     DefaultSchedule,
     DeltaIntervalSchedule,
     DeltaSchedule,
@@ -21,6 +22,7 @@ from tradewind.model.schedule_spec import (
 from tradewind.model.states import Dialect
 from tradewind.model.zones import zone_named
 from tradewind.schedules.cadences.base import Cadence
+from tradewind.schedules.cadences.custom import Custom
 from tradewind.schedules.cadences.periods import DeltaPeriods, Periods
 from tradewind.schedules.cadences.simple import Continuous, Never, Once
 from tradewind.schedules.cadences.triggers import Events, NativeTriggers, Triggers
@@ -77,5 +79,7 @@ def cadence_of(spec: TimingSpec, dialect: Dialect) -> Cadence:
             return Triggers(DeltaTicks(delta), interval, catchup_needs_start_date=is_airflow_2)
         case EventsSchedule():
             return Events(schedule)
+        case CustomSchedule():
+            return Custom(schedule)
         case _:
             assert_never(schedule)

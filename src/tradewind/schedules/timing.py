@@ -1,27 +1,17 @@
 """The dates of a DAG's runs: scheduled, backfilled and manual."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import takewhile
 
-from msgspec import Struct
-
 from tradewind.model.errors import ScheduleError
-from tradewind.model.schedule_spec import TimingSpec
+from tradewind.model.schedule_spec import CustomSchedule, TimingSpec
 from tradewind.model.states import Dialect, RunType
-from tradewind.model.timing import Interval, PlannedRun
+from tradewind.model.timing import Interval, ManualRun, PlannedRun
 from tradewind.schedules.cadences.base import Window
 from tradewind.schedules.dialects import cadence_of, named_schedule
 from tradewind.schedules.instants import in_utc
 from tradewind.schedules.words import description_of, summary_of
-
-
-class ManualRun(Struct, frozen=True):
-    """The dates of a run that someone triggers."""
-
-    logical_date: datetime | None
-    interval: Interval | None
-    run_after: datetime
 
 
 class Timing:
@@ -36,6 +26,8 @@ class Timing:
         self._cadence = cadence_of(spec, dialect)
         self.catchup = dialect is Dialect.AIRFLOW_2 if spec.catchup is None else spec.catchup
         self.is_periodic = self._cadence.is_periodic
+        # Its dates cannot be had from here.
+        self.is_custom = isinstance(spec.schedule, CustomSchedule)
         self._window = Window(
             spec.start_date and in_utc(spec.start_date), spec.end_date and in_utc(spec.end_date), self.catchup
         )
@@ -63,9 +55,14 @@ class Timing:
     def backfill_runs(self, start: datetime, end: datetime, now: datetime) -> Iterator[PlannedRun]:
         """The runs from `start` to `end`, both included, oldest first. The DAG's own dates do not limit them."""
         start, end, now = in_utc(start), in_utc(end), in_utc(now)
-        runs = self._runs_within(Window(start, end, catchup=True), now)
+        return self.fit_for_backfill(self._runs_within(Window(start, end, catchup=True), now), start, end, now)
+
+    def fit_for_backfill(
+        self, runs: Iterable[PlannedRun], start: datetime, end: datetime, now: datetime
+    ) -> Iterator[PlannedRun]:
+        """Those of a range's runs that the dialect backfills."""
         if self._dialect is Dialect.AIRFLOW_2:
-            return runs
+            return iter(runs)
         self._check_backfill(start, end, now)
         return takewhile(lambda run: run.interval.end < now, runs)
 

@@ -7,6 +7,7 @@ from tradewind.model.schedule_spec import (
     CronIntervalSchedule,
     CronSchedule,
     CronTriggerSchedule,
+    CustomSchedule,
     DefaultSchedule,
     DeltaIntervalSchedule,
     DeltaSchedule,
@@ -39,6 +40,8 @@ def summary_of(schedule: ScheduleSpec) -> str:
             return str(as_delta(schedule.delta))
         case EventsSchedule():
             return f"{len(schedule.events)} events" if schedule.description is None else schedule.description
+        case CustomSchedule():
+            return schedule.summary
         case _:
             assert_never(schedule)
 
@@ -66,6 +69,8 @@ def description_of(schedule: ScheduleSpec) -> str:
             if not events:
                 return "No events"
             return f"{len(events)} events between {events[0].isoformat()} and {events[-1].isoformat()}"
+        case CustomSchedule():
+            return schedule.description
         case _:
             assert_never(schedule)
 

@@ -15,6 +15,7 @@ from tradewind.model.errors import NotFoundError, ScheduleError, TradewindError,
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.timing import PlannedRun
 from tradewind.scheduler.run_requests import check_conf
+from tradewind.services import timetables
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag, compile_pattern, say_if_guessed
 from tradewind.services.pools import find_pool
@@ -66,6 +67,8 @@ def plan(installation: Installation, dag: KnownDag, order: BackfillOrder) -> Pla
         raise ScheduleError(
             f"The range starts at {order.start.isoformat()}, after its end at {order.end.isoformat()}. Swap the dates."
         )
+    if dag.timing.is_custom:
+        order = replace(order, custom_runs=_custom_runs(installation, dag, order, now))
     dates = []
     for planned in islice(planned_runs(replace(order, backwards=False), dag.timing, now), MAX_RUNS + 1):
         if not order.is_test and planned.logical_date > now:
@@ -86,6 +89,17 @@ def plan(installation: Installation, dag: KnownDag, order: BackfillOrder) -> Pla
     return made
 
 
+def _custom_runs(
+    installation: Installation, dag: KnownDag, order: BackfillOrder, now: datetime
+) -> tuple[PlannedRun, ...]:
+    if not order.is_test:
+        return timetables.custom_backfill_runs(installation, dag, order.start, order.end, MAX_RUNS + 1, now)
+    manual = timetables.manual_run(installation, dag, order.start, now)
+    assert manual.interval is not None
+    # With `run_after` at its date, the order is the same whenever it is made, and so can be resumed.
+    return (PlannedRun(order.start, manual.interval, order.start),)
+
+
 def _why_no_dates(dag: KnownDag, order: BackfillOrder, now: datetime) -> str:
     timing = dag.timing
     if not timing.is_periodic:
@@ -93,6 +107,8 @@ def _why_no_dates(dag: KnownDag, order: BackfillOrder, now: datetime) -> str:
     message = (
         f"{dag.dag_id} ({timing.summary}) has no run dated from {order.start.isoformat()} to {order.end.isoformat()}."
     )
+    if timing.is_custom:
+        return f"{message} See `tradewind dags next-execution`."
     later = next(timing.backfill_runs(order.start, max(now, order.start) + timedelta(days=1), now), None)
     return (
         f"{message} The next is dated {later.logical_date.isoformat()}." if later else f"{message} Try earlier dates."

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from tradewind.config.discovery import python_files
 from tradewind.engine.dialects import GUESS, known_dialect
 from tradewind.engine.graph import Graph
 from tradewind.model.calls import FindRuns
@@ -15,7 +16,6 @@ from tradewind.model.errors import NotFoundError, UsageError, did_you_mean
 from tradewind.model.runs import NOT_MAPPED, Run
 from tradewind.model.states import Dialect
 from tradewind.scheduler.dag_folder import DagFolder
-from tradewind.scheduler.discovery import python_files
 from tradewind.schedules.timing import Timing
 from tradewind.services.dates import parse_instant
 from tradewind.services.installation import Installation

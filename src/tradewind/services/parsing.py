@@ -7,10 +7,10 @@ from collections.abc import Collection
 from datetime import timedelta
 from pathlib import Path
 
+from tradewind.config.discovery import python_files
 from tradewind.model.dag_files import DagFile, ParsedFile
 from tradewind.model.errors import TradewindError
 from tradewind.scheduler.dag_folder import DagFolder
-from tradewind.scheduler.discovery import python_files
 from tradewind.scheduler.leadership import tell_leader
 from tradewind.scheduler.parents import Parents
 from tradewind.services.installation import Installation

@@ -11,6 +11,7 @@ from tradewind.model.states import Dialect, RunType
 from tradewind.scheduler.run_requests import check_conf
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag, require_inside, say_if_guessed
+from tradewind.services.timetables import manual_run
 
 
 def trigger(
@@ -25,16 +26,22 @@ def trigger(
     require_inside(dag, installation)
     check_conf(dag.spec, conf, installation.settings)
     say_if_guessed(installation, dag)
+    if whole_seconds and logical_date:
+        logical_date = logical_date.replace(microsecond=0)
+    manual = None
+    if dag.timing.is_custom:
+        # Asked before the write begins, which must not wait for users' code.
+        now = datetime.now(UTC)
+        is_rounded = whole_seconds and dag.dialect is not Dialect.AIRFLOW_3
+        manual = manual_run(installation, dag, logical_date, now.replace(microsecond=0) if is_rounded else now)
     with installation.deciding(dag.dag_id) as (_, turn, engine, state):
         requested_at = turn.now
-        if whole_seconds and logical_date:
-            logical_date = logical_date.replace(microsecond=0)
-        elif whole_seconds and state.dialect is not Dialect.AIRFLOW_3:
+        if whole_seconds and not logical_date and state.dialect is not Dialect.AIRFLOW_3:
             second = turn.now.replace(microsecond=0)
             # Airflow starts too slowly to be triggered twice in a second, so scripts count on never clashing.
             requested_at = turn.now if turn.history.run_dated(dag.dag_id, second) else second
         run, instances = triggering.trigger(
-            turn, state, requested_at=requested_at, logical_date=logical_date, run_id=run_id, conf=conf
+            turn, state, requested_at=requested_at, logical_date=logical_date, run_id=run_id, conf=conf, manual=manual
         )
         wait = engine.wait_of_run(turn, run)
     if dag.spec.tasks and not instances:

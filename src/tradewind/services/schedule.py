@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tradewind.config.airflow_home import AirflowHome, UnreadableHistory
 from tradewind.config.settings import Settings
 from tradewind.config.sources import save_setting
@@ -14,6 +16,7 @@ from tradewind.model.timing import Interval, PlannedRun
 from tradewind.schedules.timing import Timing
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag, require_inside
+from tradewind.services.timetables import last_due_interval, runs_after
 
 
 class Readings(NamedTuple):
@@ -38,17 +41,17 @@ def coming_runs(
     """The next runs, in the DAG's dialect or another. None stands for each that the schedule does not have."""
     now, timing = datetime.now(UTC), Timing(dag.spec.timing, dialect) if dialect else dag.timing
     last = _cursor(installation, dag.record)
-    planned = timing.next_run(last, now)
+    planned = None
     if dialect is None and dag.record.next_run and not dag.record.paused:
         with installation.asking(dag.dag_id) as asked:
-            planned = asked.dag.ticks.coming(asked.turn) or planned
-        if planned and planned.run_after <= now:
+            planned = asked.dag.ticks.coming(asked.turn)
+        if planned and planned.run_after <= now and not timing.is_custom:
             planned = timing.run_due(planned, last, now)
-    runs = []
-    for _ in range(count):
-        runs.append(planned)
-        planned = timing.next_run(planned.interval, now) if planned else None
-    return runs
+    runs = [planned] if planned else []
+    runs += runs_after(
+        installation, dag, planned.interval if planned else last, max(count - len(runs), 0), now, dialect
+    )
+    return [*runs, *[None] * count][:count]
 
 
 def readings_in_doubt(installation: Installation, dag: KnownDag) -> Readings | None:
@@ -56,7 +59,9 @@ def readings_in_doubt(installation: Installation, dag: KnownDag) -> Readings | N
     if dag.dialect or installation.airflow.dialect:
         return None
     two, three = (coming_runs(installation, dag, 1, each)[0] for each in (Dialect.AIRFLOW_2, Dialect.AIRFLOW_3))
-    return None if two == three else Readings(two, three)
+    return (
+        None if (two and replace(two, run_id=None)) == (three and replace(three, run_id=None)) else Readings(two, three)
+    )
 
 
 def save_airflow_version(installation: Installation, dialect: Dialect) -> None:
@@ -81,6 +86,9 @@ def run_that_airflow_may_have_made(installation: Installation, dag: KnownDag) ->
 def set_paused(installation: Installation, dag: KnownDag, paused: bool, *, from_next: bool = False) -> None:
     """With `from_next`, the runs that are already due are passed over."""
     require_inside(dag, installation)
+    passed = None
+    if from_next and dag.timing.is_custom:
+        passed = last_due_interval(installation, dag, _cursor(installation, dag.record), datetime.now(UTC))
     with installation.deciding(dag.dag_id) as (_, turn, _, state):
         record = state.record
         if record.paused == paused and not from_next:
@@ -98,7 +106,9 @@ def set_paused(installation: Installation, dag: KnownDag, paused: bool, *, from_
                     f"{left[-1].isoformat()}. Let it finish them, or run them here with `dags backfill`."
                 )
         state.set_paused(turn, paused)
-        if from_next:
+        if passed and (record.cursor is None or passed.end > record.cursor.end):
+            record.cursor = passed
+        elif from_next and not state.ticks.timing.is_custom:
             state.ticks.pass_over_due(turn)
 
 

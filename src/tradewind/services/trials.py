@@ -20,16 +20,21 @@ from tradewind.scheduler.conversation import give_job
 from tradewind.scheduler.parents import Parents
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag
+from tradewind.services.timetables import manual_run
 from tradewind.worker.family import describe_exit
 from tradewind.worker.messages import AttemptEnded, TaskJob, ToLeader
 from tradewind.worker.messages import Trial as Trial
 
 
 def imagined_run(
-    dag: KnownDag, logical_date: datetime, run_type: RunType = RunType.MANUAL, interval: Interval | None = None
+    installation: Installation,
+    dag: KnownDag,
+    logical_date: datetime,
+    run_type: RunType = RunType.MANUAL,
+    interval: Interval | None = None,
 ) -> Run:
     now, timing = datetime.now(UTC), dag.timing
-    interval = interval or timing.manual_run(logical_date, now).interval
+    interval = interval or manual_run(installation, dag, logical_date, now).interval
     run_after = now if run_type is RunType.MANUAL or interval is None else interval.end
     return Run(
         dag_id=dag.dag_id,

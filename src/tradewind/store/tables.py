@@ -98,6 +98,7 @@ dag = Table(
     Column("cursor", Json(Interval)),
     Column("next_run", Json(PlannedRun)),
     Column("next_run_basis", _DIGEST),
+    Column("timetable_fault", Text),
     # The head's revision when someone other than the leader's engine last changed this DAG's rows.
     Column("revision", BigInteger, nullable=False, server_default="0"),
     Index("dag_by_revision", "revision"),

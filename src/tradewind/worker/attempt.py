@@ -24,7 +24,7 @@ from tradewind.worker.attempt_files import AttemptFiles, Claim
 from tradewind.worker.callback import calling_back
 from tradewind.worker.family import ATTEMPT_VARIABLE, POLL_SECONDS, Family
 from tradewind.worker.link import Link, TaskRuntime
-from tradewind.worker.load_errors import ImportTimeout, describe_failure
+from tradewind.worker.load_errors import describe_failure
 from tradewind.worker.loading import load_dag
 from tradewind.worker.messages import AttemptEnded, TaskJob, storable
 
@@ -107,8 +107,7 @@ class _Attempt:
         faulthandler.enable(2)
         if not (job.trial and job.trial.render_only):
             self._log_start()
-        with self._time_limit(settings.dagbag_import_timeout, ImportTimeout(settings)):
-            dag = load_dag(job.fileloc, instance.dag_id, job.run.dialect, instance.task_id)
+        dag = load_dag(job.fileloc, instance.dag_id, job.run.dialect, instance.task_id, self._time_limit)
         task = dag.get_task(instance.task_id)
         params = job.trial.params if job.trial else None
         if job.trial and job.trial.render_only:

@@ -15,8 +15,18 @@ from tradewind.config.settings import Settings, current_settings
 from tradewind.worker import libraries, logs, masked_output, user_code
 from tradewind.worker.attempt import run_attempt
 from tradewind.worker.callback import run_callback_job
+from tradewind.worker.consultations import reply_to
 from tradewind.worker.link import Link
-from tradewind.worker.messages import CallbackJob, HostJob, Job, ParseJob, TaskJob, job_decoder
+from tradewind.worker.messages import (
+    CallbackJob,
+    HostJob,
+    Job,
+    ParseJob,
+    PluginsJob,
+    TaskJob,
+    TimetableJob,
+    job_decoder,
+)
 from tradewind.worker.parsing import parse
 from tradewind.worker.rehearsal import rehearse
 
@@ -45,6 +55,8 @@ def _do(job: Job, link: Link, settings: Settings) -> None:
         case CallbackJob():
             logs.after_redirect.append(masked_output.start_on_first_secret)
             run_callback_job(job, link, settings)
+        case TimetableJob() | PluginsJob():
+            reply_to(job, link, settings)
         case HostJob():
             # Imported here, as asyncio would make every fork dearer.
             from tradewind.worker.trigger_host import host_triggers

@@ -8,7 +8,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from typing import cast
+from typing import Protocol, cast
 
 import msgspec
 from msgspec import Struct
@@ -135,10 +135,18 @@ class Link:
                 raise ConnectionResetError("another has taken its place")
 
 
+class Line(Protocol):
+    """A task's way to its leader."""
+
+    def ask(self, call: Call[AnswerT]) -> AnswerT: ...
+
+    def tell(self, message: Struct) -> None: ...
+
+
 class TaskRuntime:
     """Keeps the attempt's own XComs, so that a push needs no scheduler and is saved with the outcome."""
 
-    def __init__(self, link: Link, job: TaskJob) -> None:
+    def __init__(self, link: Line, job: TaskJob) -> None:
         self.pushed: dict[str, str] = {}
         self._link = link
         self._job = job

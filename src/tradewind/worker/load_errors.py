@@ -2,16 +2,15 @@
 
 import traceback
 
-from tradewind.config.settings import Settings
-from tradewind.worker.user_code import is_users
+from tradewind.worker.ownership import is_users
 
 
 class ImportTimeout(BaseException):
     """Not an Exception, so that a retry loop in the file does not swallow it."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, seconds: float) -> None:
         super().__init__(
-            f"The file was still running after {settings.dagbag_import_timeout:g} s. Move slow work into a task, "
+            f"The file was still running after {seconds:g} s. Move slow work into a task, "
             "or raise [core] dagbag_import_timeout."
         )
 

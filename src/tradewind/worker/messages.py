@@ -10,8 +10,10 @@ from tradewind.model.calls import AnyCall
 from tradewind.model.changes import Deferred
 from tradewind.model.dag_files import ParsedFile
 from tradewind.model.deferrals import Resumption
+from tradewind.model.plugins import PluginReport
 from tradewind.model.runs import Outcome, Run, TaskInstance
 from tradewind.model.states import Dialect
+from tradewind.model.timetables import TimetableAnswer, TimetableQuestion
 
 MAX_LINE_BYTES = 1 << 30
 # A request to the warm parent carries a descriptor, so it is read by its length and not as a line.
@@ -49,6 +51,28 @@ class CallbackJob(Struct, tag=True):
 
 class HostJob(Struct, tag=True):
     """Run triggers, as the orders that follow say."""
+
+
+class TimetableJob(Struct, tag=True):
+    question: TimetableQuestion
+
+
+class TimetableAnswered(Struct, tag=True):
+    answer: TimetableAnswer
+
+
+class PluginsJob(Struct, tag=True):
+    """Load every plugin."""
+
+
+class PluginsListed(Struct, tag=True):
+    report: PluginReport
+
+
+class ParseLimit(Struct, tag=True):
+    """A policy has given the file a time limit of its own. 0 is none."""
+
+    seconds: float
 
 
 class RunTrigger(Struct, tag=True):
@@ -115,8 +139,20 @@ class Exited(Struct, tag=True):
     exit_code: int
 
 
-ToLeader = Question | Parsed | XComsPushed | AttemptEnded | TriggerFired | CallbackTaken | Wake | StepDown
-Job = ParseJob | TaskJob | CallbackJob | HostJob
+ToLeader = (
+    Question
+    | Parsed
+    | XComsPushed
+    | AttemptEnded
+    | TriggerFired
+    | CallbackTaken
+    | Wake
+    | StepDown
+    | TimetableAnswered
+    | PluginsListed
+    | ParseLimit
+)
+Job = ParseJob | TaskJob | CallbackJob | HostJob | TimetableJob | PluginsJob
 
 job_decoder = msgspec.json.Decoder[Job](Job)
 host_decoder = msgspec.json.Decoder[RunTrigger | StopTrigger](RunTrigger | StopTrigger)

@@ -12,6 +12,7 @@ from typing import Any
 from tradewind.config.settings import Settings
 from tradewind.worker import user_code
 from tradewind.worker.libraries import may_hold
+from tradewind.worker.ownership import is_users
 
 # Built-in functions by which the clock, chance, files, the network and other programs are reached.
 _OUTSIDE = frozenset(
@@ -24,6 +25,7 @@ _READS_ENVIRONMENT = (type(os.environ).__getitem__.__code__, type(os.environ).__
 # What these read does not shape a DAG: code, zone rules, the time of a log line, the line that a warning shows.
 _HARMLESS_MODULES = (
     *("importlib._bootstrap", "zipimport", user_code.__name__),
+    *("tradewind.authoring.plugins", "tradewind.authoring.local_settings"),
     *("zoneinfo", "dateutil.tz", "pytz", "_strptime"),
     *("logging", "warnings", "_py_warnings", "linecache"),
 )
@@ -80,7 +82,7 @@ class Observer:
             self._depth_in_libraries -= 1
             sys.setprofile(profile)
         # A copy that the file itself put on the import path is not the one that a parent would find.
-        is_own_copy = sys.path != self._import_path and user_code.is_users(getattr(module, "__file__", None) or "<>")
+        is_own_copy = sys.path != self._import_path and is_users(getattr(module, "__file__", None) or "<>")
         if may_go_ahead and not is_own_copy:
             names = (name, *(f"{name}.{part}" for part in fromlist or ()))
             self.libraries.update(each for each in names if each in sys.modules)
@@ -96,7 +98,7 @@ def _reaches_outside(function: Any) -> bool:
 
 def _is_harmless(frame: FrameType | None) -> bool:
     """Whether a harmless reader stands between this frame and the nearest of the user's."""
-    while frame and not user_code.is_users(frame.f_code.co_filename):
+    while frame and not is_users(frame.f_code.co_filename):
         module = str(frame.f_globals.get("__name__"))
         if module.startswith(_HARMLESS_MODULES) or frame.f_code.co_qualname in _HARMLESS_FUNCTIONS:
             return True

@@ -8,8 +8,10 @@ from typing import Any
 
 import msgspec
 
+from tradewind.authoring import local_settings
 from tradewind.authoring.collection import collecting
 from tradewind.authoring.masking import redact_text
+from tradewind.authoring.modules import users_folders
 from tradewind.authoring.runtime import use_runtime
 from tradewind.authoring.specs import describe
 from tradewind.config.settings import Settings
@@ -21,8 +23,11 @@ from tradewind.worker.alarms import GRACE_SECONDS, raising_after
 from tradewind.worker.digests import digest_of_file
 from tradewind.worker.link import Link
 from tradewind.worker.load_errors import ImportTimeout, describe_failure
-from tradewind.worker.messages import Parsed, ParseJob, as_line, storable
+from tradewind.worker.loading import load_policies
+from tradewind.worker.messages import Parsed, ParseJob, ParseLimit, as_line, storable
 from tradewind.worker.observer import Observer
+from tradewind.worker.ownership import is_users
+from tradewind.worker.timetables import with_revision
 
 _MAX_ERROR_CHARACTERS = 20_000
 
@@ -31,25 +36,33 @@ def parse(job: ParseJob, link: Link, settings: Settings) -> None:
     logs.redirect_output(os.open(os.devnull, os.O_WRONLY))
     stack_file = os.open(job.stack_file, os.O_WRONLY)
     faulthandler.enable(stack_file)
-    if settings.dagbag_import_timeout:
-        # This works where no exception can be raised, as in a C loop, and if the scheduler has died meanwhile.
-        faulthandler.dump_traceback_later(settings.dagbag_import_timeout + GRACE_SECONDS, exit=True, file=stack_file)
+    _exit_after(settings.dagbag_import_timeout, stack_file)
     use_runtime(link)
     _report_forks_and_exits()
     observer, digest = Observer(settings), digest_of_file(job.path)
+    # Also where there is none yet, so that adding one has every file parsed again.
+    policy_files = (os.path.join(folder, f"{local_settings.MODULE}.py") for folder in users_folders(settings))
+    sources = {path: digest_of_file(path) for path in policy_files} | {job.path: digest}
     found: list[FoundDag] = []
     errors: list[str] = []
     timed_out = False
     try:
+        with observer.watching():
+            seconds = load_policies(job.path, raising_after)
+        if seconds != settings.dagbag_import_timeout:
+            _exit_after(seconds, stack_file)
+            link.tell(ParseLimit(seconds))
         with (
-            raising_after(settings.dagbag_import_timeout, ImportTimeout(settings)),
+            raising_after(seconds, ImportTimeout(seconds)),
             collecting(job.path, dialects={}, fallback=job.fallback_dialect) as collection,
         ):
             with observer.watching():
                 module = user_code.execute_file(job.path)
             for dag in collection.dags(module):
                 try:
-                    found.append(_checked(FoundDag(describe(dag), dag.definition_line), job))
+                    if local_settings.admits(dag):
+                        spec = with_revision(describe(dag), dag, job.path)
+                        found.append(_checked(FoundDag(spec, dag.definition_line), job))
                 except Exception as error:
                     errors.append(f'  File "{job.path}", line {dag.definition_line}\n{describe_failure(error)}')
     except BaseException as error:
@@ -57,7 +70,7 @@ def parse(job: ParseJob, link: Link, settings: Settings) -> None:
         found, errors = [], [describe_failure(error)]
     file = DagFile(
         path=job.path,
-        sources={job.path: digest} | user_code.loaded_sources,
+        sources=sources | user_code.loaded_sources,
         error=storable(redact_text("\n".join(errors)), _MAX_ERROR_CHARACTERS) or None,
         timed_out=timed_out,
         reads_outside_data=observer.reads_outside_data,
@@ -67,10 +80,19 @@ def parse(job: ParseJob, link: Link, settings: Settings) -> None:
     link.tell(Parsed(ParsedFile(file, found)))
 
 
+def _exit_after(seconds: float, stack_file: int) -> None:
+    """This works where no exception can be raised, as in a C loop, and if the scheduler has died meanwhile."""
+    faulthandler.cancel_dump_traceback_later()
+    if seconds:
+        faulthandler.dump_traceback_later(seconds + GRACE_SECONDS, exit=True, file=stack_file)
+
+
 def _checked(found: FoundDag, job: ParseJob) -> FoundDag:
     """Try here, where a failure is this file's alone, what the scheduler will do with the spec."""
     msgspec.json.decode(as_line(found), type=FoundDag)
-    Timing(found.spec.timing, found.spec.file_dialect or job.fallback_dialect).next_run(None, datetime.now(UTC))
+    timing = Timing(found.spec.timing, found.spec.file_dialect or job.fallback_dialect)
+    if not timing.is_custom:
+        timing.next_run(None, datetime.now(UTC))
     return found
 
 
@@ -80,12 +102,12 @@ def _report_forks_and_exits() -> None:
 
     def checked_fork() -> int:
         # A library's fork, as multiprocessing's, never returns into the file.
-        if user_code.is_users(sys._getframe(1).f_code.co_filename):
+        if is_users(sys._getframe(1).f_code.co_filename):
             raise TradewindError("The file forks while it is loaded, which is done for every task. Move it into one.")
         return fork()
 
     def checked_exit(status: int) -> Any:
-        if os.getpid() == pid and user_code.is_users(sys._getframe(1).f_code.co_filename):
+        if os.getpid() == pid and is_users(sys._getframe(1).f_code.co_filename):
             raise SystemExit(status)
         exit_at_once(status)
 

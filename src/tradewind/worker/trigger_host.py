@@ -11,11 +11,13 @@ import sys
 
 from tradewind.authoring.dag_run import DagRun
 from tradewind.authoring.masking import redact_text
+from tradewind.authoring.modules import module_name
 from tradewind.authoring.runtime import use_runtime
 from tradewind.authoring.task_instance import TaskInstance
 from tradewind.authoring.triggers import BaseTrigger, TriggerEvent
 from tradewind.authoring.utilities import import_string
 from tradewind.authoring.xcom_json import from_json
+from tradewind.config.archives import archive_of
 from tradewind.config.keys import Cipher
 from tradewind.config.settings import Settings
 from tradewind.model.changes import Deferred
@@ -91,7 +93,7 @@ class _Host:
         trigger = None
         try:
             trigger = self._build(deferred, deferral)
-            resumption = (await _first_event(trigger)).as_resumption()
+            resumption = (await first_event(trigger)).as_resumption()
             log.info("The trigger fired.")
             self._writer.write(as_line(TriggerFired(deferral.id, resumption)))
         except BaseException as error:
@@ -111,16 +113,21 @@ class _Host:
     def _build(self, deferred: Deferred, deferral: Deferral) -> BaseTrigger:
         _forget_edited_modules()
         module = deferral.trigger_class.rpartition(".")[0]
-        if module == user_code.module_name(deferred.fileloc) and module not in sys.modules:
+        is_in_file = module == module_name(deferred.fileloc) or archive_of(deferred.fileloc)
+        if is_in_file and module not in sys.modules:
             load_dag(deferred.fileloc, deferred.run.dag_id, deferred.run.dialect, deferred.instance.task_id)
-        arguments = from_json(self._cipher.unseal(deferral.sealed_trigger_arguments))
-        trigger: BaseTrigger = import_string(deferral.trigger_class)(**arguments)
-        trigger.trigger_id = deferral.id
-        trigger.task_instance = TaskInstance(deferred.instance, DagRun(deferred.run, None), None)
-        return trigger
+        return build_trigger(deferred, deferral, self._cipher)
 
 
-async def _first_event(trigger: BaseTrigger) -> TriggerEvent:
+def build_trigger(deferred: Deferred, deferral: Deferral, cipher: Cipher) -> BaseTrigger:
+    arguments = from_json(cipher.unseal(deferral.sealed_trigger_arguments))
+    trigger: BaseTrigger = import_string(deferral.trigger_class)(**arguments)
+    trigger.trigger_id = deferral.id
+    trigger.task_instance = TaskInstance(deferred.instance, DagRun(deferred.run, None), None)
+    return trigger
+
+
+async def first_event(trigger: BaseTrigger) -> TriggerEvent:
     async for event in trigger.run():
         if not isinstance(event, TriggerEvent):
             raise TypeError(f"{type(trigger).__name__}.run() must yield a TriggerEvent, not a {type(event).__name__}.")
@@ -133,6 +140,7 @@ def _forget_edited_modules() -> None:
     importlib.invalidate_caches()
     if any(digest_of_file(path) != digest for path, digest in user_code.loaded_sources.items()):
         for name, module in list(sys.modules.items()):
-            if vars(module).get("__file__") in user_code.loaded_sources:
+            path = str(vars(module).get("__file__"))
+            if path in user_code.loaded_sources or archive_of(path):
                 del sys.modules[name]
         user_code.loaded_sources.clear()

@@ -1,35 +1,20 @@
 """Importing and executing users' files, with their bytecode cached by content in our home."""
 
 import contextlib
-import hashlib
-import importlib.util
 import marshal
 import os
-import site
 import sys
-import sysconfig
 from importlib import machinery
 from types import CodeType, ModuleType
 
+from tradewind.authoring import modules
+from tradewind.config.archives import archive_of
 from tradewind.config.settings import Settings, current_settings
-from tradewind.worker.digests import digest_of
+from tradewind.worker.digests import digest_of, digest_of_file
+from tradewind.worker.ownership import is_users
 
 # The digest of each of the user's files that this process has run.
 loaded_sources: dict[str, str] = {}
-
-_LIBRARY_FOLDERS = tuple(
-    os.path.join(folder, "")
-    for folder in (
-        sysconfig.get_path("stdlib"),
-        *site.getsitepackages(),
-        site.getusersitepackages(),
-        os.path.dirname(os.path.dirname(__file__)),
-    )
-)
-
-
-def is_users(path: str) -> bool:
-    return not os.path.join(path, "").startswith(_LIBRARY_FOLDERS) and not path.startswith("<")
 
 
 def _code_of(path: str) -> CodeType:
@@ -65,24 +50,13 @@ def _get_code(self: machinery.SourceFileLoader, fullname: str) -> CodeType | Non
 
 
 def open_users_folders(settings: Settings) -> None:
-    """Put the user's folders on the import path, after the libraries, as Airflow does."""
     # On the loader itself, so that it also covers a module that a file loads by its path.
     machinery.SourceFileLoader.get_code = _get_code  # type: ignore[method-assign, assignment]
-    folders = (settings.dags_folder, settings.home.root / "config", settings.plugins_folder)
-    sys.path += [str(folder) for folder in folders if str(folder) not in sys.path]
-
-
-def module_name(path: str) -> str:
-    """Airflow's name for a DAG file's module, which shows in users' logs and reprs."""
-    stem = os.path.splitext(os.path.basename(path))[0]
-    return f"unusual_prefix_{hashlib.sha1(os.fsencode(path), usedforsecurity=False).hexdigest()}_{stem}"
+    modules.add_users_folders(settings)
 
 
 def execute_file(path: str) -> ModuleType:
-    name = module_name(path)
-    loader = machinery.SourceFileLoader(name, path)
-    module = importlib.util.module_from_spec(machinery.ModuleSpec(name, loader, origin=path))
-    module.__file__ = path
-    sys.modules[name] = module
-    exec(_code_of(path), module.__dict__)
-    return module
+    if archive_of(path):
+        loaded_sources[path] = digest_of_file(path)
+        return modules.execute(path, modules.compiled(path))
+    return modules.execute(path, _code_of(path))

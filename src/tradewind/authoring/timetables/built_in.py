@@ -1,4 +1,4 @@
-"""What the built-in timetables share: each holds a schedule spec and leaves all arithmetic to `Timing`."""
+"""What the built-in timetables share: each holds a schedule spec and leaves all arithmetic to a cadence."""
 
 from datetime import UTC, datetime
 from functools import cached_property
@@ -12,9 +12,9 @@ from tradewind.authoring.timetables.zones import aware
 from tradewind.model.schedule_spec import ScheduleSpec, TimingSpec
 from tradewind.model.states import Dialect
 from tradewind.model.timing import Interval
+from tradewind.schedules.cadences.base import Cadence, Window
 from tradewind.schedules.dialects import cadence_of
 from tradewind.schedules.instants import in_utc
-from tradewind.schedules.timing import Timing
 from tradewind.schedules.words import description_of, summary_of
 
 SpecT = TypeVar("SpecT", bound=ScheduleSpec)
@@ -53,25 +53,25 @@ class BuiltInTimetable(Timetable, Generic[SpecT]):
     def description(self) -> str:  # type: ignore[override]
         return description_of(self.spec)
 
+    def _cadence(self) -> Cadence:
+        return cadence_of(TimingSpec(self.spec, self._dag_timezone), self._dialect)
+
     def infer_manual_data_interval(self, run_after: DateTime) -> DataInterval:
-        cadence = cadence_of(TimingSpec(self.spec, self._dag_timezone), self._dialect)
-        return _data_interval(cadence.manual_interval(in_utc(aware(run_after))))
+        return as_data_interval(self._cadence().manual_interval(in_utc(aware(run_after))))
 
     def next_dagrun_info(
         self, *, last_automated_data_interval: DataInterval | None, restriction: TimeRestriction
     ) -> DagRunInfo | None:
-        earliest, latest, catchup = restriction
-        spec = TimingSpec(
-            self.spec, self._dag_timezone, earliest and aware(earliest), latest and aware(latest), catchup
-        )
-        last = Interval(*map(aware, last_automated_data_interval)) if last_automated_data_interval else None
-        run = Timing(spec, self._dialect).next_run(last, datetime.now(UTC))
-        return None if run is None else self._run_info(as_pendulum(run.run_after), _data_interval(run.interval))
+        earliest, latest = (each and in_utc(aware(each)) for each in restriction[:2])
+        given = last_automated_data_interval
+        last = Interval(*(in_utc(aware(each)) for each in given)) if given else None
+        run = self._cadence().next_run(last, Window(earliest, latest, restriction.catchup), datetime.now(UTC))
+        return None if run is None else self._run_info(as_pendulum(run.run_after), as_data_interval(run.interval))
 
 
 def as_pendulum(instant: datetime) -> DateTime:
     return pendulum.instance(instant.replace(tzinfo=pendulum.UTC))
 
 
-def _data_interval(interval: Interval) -> DataInterval:
+def as_data_interval(interval: Interval) -> DataInterval:
     return DataInterval(as_pendulum(interval.start), as_pendulum(interval.end))

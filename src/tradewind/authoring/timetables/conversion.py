@@ -21,6 +21,7 @@ from tradewind.model.schedule_spec import (
     CronIntervalSchedule,
     CronSchedule,
     CronTriggerSchedule,
+    CustomSchedule,
     DeltaIntervalSchedule,
     DeltaSchedule,
     DeltaTriggerSchedule,
@@ -64,7 +65,7 @@ def schedule_spec(
     if duration is None:
         raise ScheduleError(
             f"The schedule {schedule!r} ({type(schedule).__name__}) is not supported. Give a cron string, a preset "
-            "such as '@daily', a timedelta, a relativedelta, a built-in timetable, assets, or None."
+            "such as '@daily', a timedelta, a relativedelta, a timetable, assets, or None."
         )
     check_advances(duration)
     # Whatever its documentation says, Airflow 3 gives a duration data intervals when the cron setting is on.
@@ -81,13 +82,10 @@ def _spec_of_text(expression: str, data_intervals: bool | None) -> ScheduleSpec:
 
 
 def _spec_of_timetable(timetable: Timetable) -> ScheduleSpec:
-    # A subclass of a built-in timetable is refused too, since its overrides would never be called.
-    if not isinstance(timetable, BuiltInTimetable) or type(timetable) not in _BUILT_IN:
-        raise ScheduleError(
-            f"{type(timetable).__name__} is a custom timetable, which Tradewind does not run yet. "
-            "Give a cron string, a timedelta or a built-in timetable."
-        )
     timetable.validate()
+    # A subclass of a built-in timetable is a custom one too, or its overrides would never be called.
+    if not isinstance(timetable, BuiltInTimetable) or type(timetable) not in _BUILT_IN:
+        return CustomSchedule(str(timetable.summary), str(timetable.description or ""), bool(timetable.periodic))
     spec: ScheduleSpec = timetable.spec
     return spec
 

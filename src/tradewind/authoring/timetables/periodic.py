@@ -1,15 +1,18 @@
 """The timetables of cron strings and durations."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from pendulum import DateTime
 
-from tradewind.authoring.timetables.base import DagRunInfo
+from tradewind.authoring.timetables.base import DagRunInfo, DataInterval, TimeRestriction
 from tradewind.authoring.timetables.built_in import BuiltInTimetable, SpecT, as_pendulum
 from tradewind.authoring.timetables.deltas import deserialize_duration, duration_argument, serialize_duration
+from tradewind.authoring.timetables.steps import SteppedTicks
 from tradewind.authoring.timetables.zones import aware, serialize_zone, timezone_name
+from tradewind.authoring.timezone import parse_timezone
 from tradewind.model.errors import ScheduleError
 from tradewind.model.schedule_spec import (
     CronIntervalSchedule,
@@ -19,14 +22,13 @@ from tradewind.model.schedule_spec import (
     DeltaSchedule,
     DeltaTriggerSchedule,
     Duration,
-    TimingSpec,
 )
 from tradewind.model.states import Dialect
+from tradewind.schedules.cadences.base import Cadence, Window
 from tradewind.schedules.cadences.periods import Periods
 from tradewind.schedules.cadences.triggers import Triggers
 from tradewind.schedules.cron_syntax import check_cron, shown_cron, tidy_cron
-from tradewind.schedules.dialects import cadence_of
-from tradewind.schedules.durations import check_advances
+from tradewind.schedules.durations import as_delta, check_advances
 from tradewind.schedules.instants import in_utc
 from tradewind.schedules.ticks import Ticks
 
@@ -35,7 +37,51 @@ if TYPE_CHECKING:
 
 
 class PeriodicTimetable(BuiltInTimetable[SpecT]):
-    """Adds the steps between ticks. Airflow marks them private, but DAG files and macros call them."""
+    """Adds the steps between ticks. Airflow marks them private, but DAG files and subclasses use them."""
+
+    # Cached, so that a subclass may set attributes of these names for itself.
+    @cached_property
+    def _expression(self) -> str:
+        return shown_cron(self._field("expression", "expressions"))
+
+    @cached_property
+    def _timezone(self) -> tzinfo:
+        return parse_timezone(self._field("timezone"))
+
+    @cached_property
+    def _delta(self) -> object:
+        return as_delta(self._field("delta"))
+
+    @cached_property
+    def _interval(self) -> object:
+        return as_delta(self._field("interval"))
+
+    def _field(self, name: str, plural: str = "") -> Any:
+        return getattr(self.spec, plural)[0] if hasattr(self.spec, plural) else getattr(self.spec, name)
+
+    def _overrides(self, *names: str) -> bool:
+        return any(getattr(type(self), name) is not getattr(PeriodicTimetable, name) for name in names)
+
+    def _cadence(self) -> Cadence:
+        cadence = super()._cadence()
+        if self._overrides("_get_next", "_get_prev", "_align_to_next", "_align_to_prev"):
+            assert isinstance(cadence, Periods | Triggers)
+            cadence.ticks = SteppedTicks(self)
+        return cadence
+
+    def next_dagrun_info(
+        self, *, last_automated_data_interval: DataInterval | None, restriction: TimeRestriction
+    ) -> DagRunInfo | None:
+        if not restriction.catchup and self._overrides("_skip_to_latest"):
+            restriction = TimeRestriction(self._skip_to_latest(restriction.earliest), restriction.latest, catchup=True)
+        return super().next_dagrun_info(
+            last_automated_data_interval=last_automated_data_interval, restriction=restriction
+        )
+
+    def _skip_to_latest(self, earliest: DateTime | None) -> DateTime | None:
+        """Where the first run starts if catch-up is off."""
+        run = self._cadence().next_run(None, Window(earliest and in_utc(earliest), None, False), datetime.now(UTC))
+        return as_pendulum(run.interval.start) if run else None
 
     def _get_next(self, current: datetime) -> DateTime:
         return self._step(self._ticks().after, current)
@@ -44,13 +90,19 @@ class PeriodicTimetable(BuiltInTimetable[SpecT]):
         return self._step(self._ticks().before, current)
 
     def _align_to_next(self, current: datetime) -> DateTime:
+        if self._overrides("_get_next", "_get_prev") and not hasattr(self.spec, "delta"):
+            is_tick = self._get_prev(following := self._get_next(current)) == current
+            return as_pendulum(in_utc(current)) if is_tick else following
         return self._step(self._ticks().at_or_after, current)
 
     def _align_to_prev(self, current: datetime) -> DateTime:
+        if self._overrides("_get_next", "_get_prev") and not hasattr(self.spec, "delta"):
+            is_tick = self._get_next(previous := self._get_prev(current)) == current
+            return as_pendulum(in_utc(current)) if is_tick else previous
         return self._step(self._ticks().at_or_before, current)
 
     def _ticks(self) -> Ticks:
-        cadence = cadence_of(TimingSpec(self.spec, self._dag_timezone), self._dialect)
+        cadence = super()._cadence()
         assert isinstance(cadence, Periods | Triggers)
         return cadence.ticks
 

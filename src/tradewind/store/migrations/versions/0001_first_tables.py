@@ -98,6 +98,7 @@ def upgrade() -> None:
         sa.Column("cursor", sa.Text(), nullable=True),
         sa.Column("next_run", sa.Text(), nullable=True),
         sa.Column("next_run_basis", sa.String(length=32), nullable=True),
+        sa.Column("timetable_fault", sa.Text(), nullable=True),
         sa.Column("revision", sa.BigInteger(), server_default="0", nullable=False),
         sa.ForeignKeyConstraint(["version"], ["dag_version.version"], name=op.f("fk_dag_dag_version")),
         sa.PrimaryKeyConstraint("dag_id", name=op.f("pk_dag")),

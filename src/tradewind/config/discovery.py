@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from tradewind.config import archives
 from tradewind.config.settings import Settings
 from tradewind.model.errors import ConfigError
 from tradewind.model.states import Dialect
@@ -16,10 +17,16 @@ _Rule = Callable[[str, bool], bool | None]
 
 
 def python_files(root: Path, settings: Settings, dialect: Dialect | None) -> Iterator[str]:
-    """Every Python file under `root` that is not ignored, following links."""
-    if root.is_file():
-        yield str(root)
-        return
+    """Every Python file under `root` that is not ignored, following links, and those at the top of each zip."""
+    for path in [str(root)] if root.is_file() else _files(root, settings, dialect, (".py", archives.SUFFIX)):
+        yield from archives.modules_in(path) if path.endswith(archives.SUFFIX) else [path]
+
+
+def plugin_files(settings: Settings) -> Iterator[str]:
+    return _files(settings.plugins_folder, settings, settings.airflow_version, (".py",))
+
+
+def _files(root: Path, settings: Settings, dialect: Dialect | None, endings: tuple[str, ...]) -> Iterator[str]:
     default_syntax = {Dialect.AIRFLOW_2: "regexp", Dialect.AIRFLOW_3: "glob"}.get(dialect) if dialect else None
     syntax = settings.dag_ignore_file_syntax or default_syntax
     seen = {os.path.realpath(settings.home.state / name) for name in ("logs", "run", "bytecode", "attempts")}
@@ -38,17 +45,21 @@ def python_files(root: Path, settings: Settings, dialect: Dialect | None) -> Ite
         rules.update({os.path.join(folder, name): here for name in subfolders})
         for name in sorted(names):
             path = os.path.join(folder, name)
-            is_python = name.endswith(".py") and not name.startswith(".") and path.isprintable()
-            if is_python and not _is_ignored(here, path, False) and os.path.isfile(path):
+            is_wanted = name.endswith(endings) and not name.startswith(".") and path.isprintable()
+            if is_wanted and not _is_ignored(here, path, False) and os.path.isfile(path):
                 yield path
 
 
 def may_hold_dags(content: bytes, settings: Settings) -> bool:
     """Airflow's safe mode: a script that lies in the folder is not run unless it speaks of DAGs."""
+    return not settings.dag_discovery_safe_mode or speaks_of_dags(content)
+
+
+def speaks_of_dags(content: bytes) -> bool:
     # Without its NULs a file saved as UTF-16 is recognised too, and gets an error instead of silence.
     text = content.replace(b"\0", b"").lower()
     names_us = b"airflow" in text or b"tradewind" in text
-    return not settings.dag_discovery_safe_mode or (names_us and (b"dag" in text or b"asset" in text))
+    return names_us and (b"dag" in text or b"asset" in text)
 
 
 def _is_ignored(rules: list[_Rule], path: str, is_folder: bool) -> bool:

@@ -1,0 +1,1 @@
+"""Runs DAGs inside the process of a test or a script."""

@@ -1,0 +1,3 @@
+from airflow import DAG
+
+raise KeyError(DAG)
