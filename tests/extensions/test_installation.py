@@ -143,3 +143,36 @@ def test_a_parse_is_tried_again_if_its_parent_dies_before_it_forks(home, monkeyp
 
     parsed = asyncio.run(parse())
     assert (parsed.file.error, len(parsed.dags)) == (None, 1)
+
+
+def test_a_trigger_in_a_zip_resumes_its_task(home):
+    trigger = """
+        import asyncio
+        from airflow.triggers.base import BaseTrigger, TriggerEvent
+
+        class Slow(BaseTrigger):
+            def serialize(self):
+                return "shelf.Slow", {}
+
+            async def run(self):
+                await asyncio.sleep(0.2)
+                yield TriggerEvent("back")
+    """
+    dag = """
+        from airflow.sdk import DAG, BaseOperator
+        from shelf import Slow
+
+        class Waits(BaseOperator):
+            def execute(self, context):
+                self.defer(trigger=Slow(), method_name="resume")
+
+            def resume(self, context, event):
+                print("resumed:", event)
+
+        with DAG("waits"):
+            Waits(task_id="t")
+    """
+    with zipfile.ZipFile(home.dags / "bundle.zip", "w") as archive:
+        archive.writestr("shelf/__init__.py", textwrap.dedent(trigger))
+        archive.writestr("waits.py", textwrap.dedent(dag))
+    assert "resumed: back" in home.run("dags", "test", "waits").stdout

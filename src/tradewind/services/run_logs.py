@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from tradewind.model.runs import NOT_MAPPED, Run, TaskInstance, TaskKey
+from tradewind.model.states import FINISHED_TASK_STATES
 from tradewind.services.installation import Installation
 from tradewind.services.runs import instances_of
 from tradewind.worker.logs import log_path
@@ -64,5 +65,6 @@ class RunLogs:
             first = self._earlier_tries.get(instance.key, 0) + 1
             for try_number in range(first, instance.try_number + 1):
                 yield from self._tails.read_on(log_of(self._installation, instance, try_number))
-            if instance.attempt_id is None:
+            # A try that is deferred or rescheduled has no attempt, and goes on in the same log.
+            if instance.attempt_id is None and instance.state in FINISHED_TASK_STATES:
                 self._earlier_tries[instance.key] = instance.try_number
