@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
+from copy import copy
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Never, Self
@@ -39,6 +40,7 @@ from tradewind.authoring.task_decorator import TaskDecorators
 from tradewind.authoring.task_group import TaskGroup, UsedIds
 from tradewind.authoring.timetables import (
     AssetTriggeredTimetable,
+    CalendarTimetable,
     CronDataIntervalTimetable,
     DagRunInfo,
     DataInterval,
@@ -55,6 +57,7 @@ from tradewind.config.settings import current_settings
 from tradewind.model.errors import did_you_mean
 from tradewind.model.schedule_spec import DefaultSchedule, DeltaSchedule, TimingSpec
 from tradewind.model.states import Dialect
+from tradewind.schedules import Calendar
 
 if TYPE_CHECKING:
     from tradewind.authoring.dag_run import DagRun
@@ -98,7 +101,7 @@ class DAG(LoggingMixin):
         disable_bundle_versioning: bool = False,
         rerun_with_latest_version: bool | None = None,
         schedule_interval: Any = NOTSET,
-        timetable: Timetable | None = None,
+        timetable: Timetable | Calendar | None = None,
         concurrency: int | None = None,
         default_view: str | None = None,
         orientation: str | None = None,
@@ -181,16 +184,38 @@ class DAG(LoggingMixin):
 
     def _set_dates(self, start_date: datetime | None, end_date: datetime | None) -> None:
         defaults = self.default_args
-        own = start_date and as_datetime(start_date, "start_date")
-        inherited = defaults.get("start_date") and as_datetime(defaults["start_date"], "start_date")
-        zone = (own and own.tzinfo) or (inherited and inherited.tzinfo) or default_timezone()
+        named = self._zone_of_calendar()
+
+        def read(value: datetime, name: str, zone: Zone | None) -> datetime:
+            moment = as_datetime(value, name, zone)
+            return pendulum.instance(moment, named) if named and moment.tzinfo is None else moment
+
+        own = start_date and read(start_date, "start_date", named)
+        inherited = defaults.get("start_date") and read(defaults["start_date"], "start_date", named)
+        zone = named or (own and own.tzinfo) or (inherited and inherited.tzinfo) or default_timezone()
         self.timezone: Zone = zone if isinstance(zone, Zone) else parse_timezone(timezone_name(zone))
         self._start_date: datetime | None = convert_to_utc(own or None)
-        self.end_date: datetime | None = end_date and convert_to_utc(as_datetime(end_date, "end_date", self.timezone))
+        self.end_date: datetime | None = end_date and convert_to_utc(read(end_date, "end_date", self.timezone))
         if inherited:
             defaults["start_date"] = convert_to_utc(inherited)
         if defaults.get("end_date"):
-            defaults["end_date"] = convert_to_utc(as_datetime(defaults["end_date"], "end_date", self.timezone))
+            defaults["end_date"] = convert_to_utc(read(defaults["end_date"], "end_date", self.timezone))
+
+    @property
+    def calendar(self) -> Calendar | None:
+        """Its schedule, or the part of it that goes by time, if that is a calendar."""
+        schedule = self._schedule.timetable if isinstance(self._schedule, AssetTriggeredTimetable) else self._schedule
+        if type(schedule) is CalendarTimetable:
+            return Calendar(schedule.spec.rules)
+        return schedule if isinstance(schedule, Calendar) else None
+
+    def _zone_of_calendar(self) -> Zone | None:
+        """It overrules that of the start date, or a run's `ds` would not be the day that the calendar chose."""
+        return parse_timezone(calendar.timezone) if (calendar := self.calendar) and calendar.timezone else None
+
+    def _set_schedule(self, schedule: Any) -> None:
+        self._schedule = schedule
+        self.timezone = self._zone_of_calendar() or self.timezone
 
     def __repr__(self) -> str:
         return f"<DAG: {self.dag_id}>"
@@ -241,7 +266,7 @@ class DAG(LoggingMixin):
 
     @schedule.setter
     def schedule(self, schedule: Any) -> None:
-        self._schedule = schedule
+        self._set_schedule(schedule)
 
     @property
     def names_a_schedule(self) -> bool:
@@ -254,16 +279,19 @@ class DAG(LoggingMixin):
 
     @schedule_interval.setter
     def schedule_interval(self, schedule: Any) -> None:
-        self._schedule = schedule
+        self._set_schedule(schedule)
 
     @property
     def timetable(self) -> Timetable:
         schedule = self._asset_timetable() or self.schedule
+        if isinstance(schedule, AssetTriggeredTimetable) and self.calendar:
+            schedule = copy(schedule)
+            schedule.timetable = timetable_for(self._undated_timing(), self.dialect)
         return schedule if isinstance(schedule, Timetable) else timetable_for(self._undated_timing(), self.dialect)
 
     @timetable.setter
     def timetable(self, timetable: Timetable) -> None:
-        self._schedule = timetable
+        self._set_schedule(timetable)
 
     @property
     def timetable_of_time(self) -> Timetable:
@@ -332,6 +360,9 @@ class DAG(LoggingMixin):
         self._start_date = convert_to_utc(start_date)
 
     def _undated_timing(self) -> TimingSpec:
+        if calendar := self.calendar:
+            start_date = self._start_date or self.default_args.get("start_date")
+            return TimingSpec(calendar.spec(start_date), timezone_name(self.timezone))
         settings, is_airflow = current_settings(), self.dialect is not Dialect.NATIVE
         by_assets = self._asset_timetable()
         schedule = schedule_spec(
@@ -379,7 +410,7 @@ class DAG(LoggingMixin):
     def previous_schedule(self, dttm: datetime) -> pendulum.DateTime | None:
         """The tick before `dttm`. As in Airflow, it is None unless runs cover the periods between ticks."""
         timetable = self.timetable
-        if isinstance(timetable, CronDataIntervalTimetable | DeltaDataIntervalTimetable):
+        if isinstance(timetable, CronDataIntervalTimetable | DeltaDataIntervalTimetable | CalendarTimetable):
             return timetable._get_prev(dttm)
         return None
 

@@ -28,7 +28,7 @@ class DagRun:
             raise InvalidArgument("A DagRun cannot be made by hand. Use context['dag_run'] or DagRun.find().")
         self.record = record
         self.dag = dag
-        self._zone: tzinfo = dag.timezone if dag and record.dialect is Dialect.NATIVE else utc
+        self._zone: tzinfo = dag.timezone if dag and (record.dialect is Dialect.NATIVE or dag.calendar) else utc
         self.dag_id, self.run_id, self.state, self.conf = record.dag_id, record.run_id, record.state, record.conf
         self.run_type = DagRunType(record.run_type.value)
         self.external_trigger = record.run_type is RunType.MANUAL

@@ -130,7 +130,7 @@ def _neighbouring_dates(dag: DAG, run: DagRun, date: DateTime) -> dict[str, Call
 
     @_once
     def previous() -> DateTime | None:
-        return date if run.external_trigger else dag.previous_schedule(date)
+        return date if run.external_trigger else run.localize(dag.previous_schedule(date))
 
     @_once
     def following() -> DateTime | None:
@@ -138,7 +138,7 @@ def _neighbouring_dates(dag: DAG, run: DagRun, date: DateTime) -> dict[str, Call
             return date
         interval = DataInterval(run.data_interval_start or date, run.data_interval_end or date)
         info = dag.next_dagrun_info(interval, restricted=False)
-        return info.logical_date if info else None
+        return run.localize(info.logical_date) if info else None
 
     def spelt(spelling: str, day: Callable[[], DateTime | None]) -> str | None:
         return DATE_FILTERS[spelling](day())

@@ -29,6 +29,7 @@ _COMMANDS = {
     "triggerer": "system",
     "dag-processor": "system",
     "plugins": "plugins",
+    "explain": "explain",
     "info": "about",
     "version": "about",
     "completion": "about",

@@ -4,7 +4,6 @@ import hashlib
 from functools import cached_property
 
 import msgspec
-from msgspec.structs import replace
 
 from tradewind.engine.dialects import GUESS
 from tradewind.engine.turn import Turn
@@ -13,6 +12,7 @@ from tradewind.model.dags import DagRecord, PassedTick
 from tradewind.model.states import Dialect
 from tradewind.model.timing import PlannedRun
 from tradewind.model.waits import Reason, Wait
+from tradewind.schedules.calendars.holiday_data import UncoveredYear
 from tradewind.schedules.timing import Timing
 
 
@@ -46,7 +46,13 @@ class Ticks:
         return None if self._depends_on_guess else record.next_run
 
     def wait(self, turn: Turn) -> Wait | None:
-        planned = self.coming(turn)
+        try:
+            planned = self.coming(turn)
+            if planned and planned.run_after <= turn.now and self.timing.is_calendar:
+                # Without catch-up, taking the tick looks for later ones, which may lie in such a year too.
+                self._due(turn)
+        except UncoveredYear as error:
+            return Wait(Reason.HOLIDAYS_UNKNOWN, f"Its next run cannot be told. {error}")
         if self._depends_on_guess:
             return Wait(
                 Reason.DIALECT_UNKNOWN,
@@ -62,14 +68,12 @@ class Ticks:
     def pass_over_due(self, turn: Turn) -> None:
         """Move the cursor to the latest tick that is due, making no run."""
         record = self._record
-        latest_only = self.timing
-        if latest_only.catchup:
-            # With a start date that leaves it no run of its own, a duration keeps its ticks. Otherwise it would
-            # move to those that Airflow counts from 1970 where catch-up is off.
-            spec = replace(self._spec.timing, catchup=False, start_date=turn.now)
-            latest_only = Timing(spec, self._known_dialect or GUESS)
         planned = self.timing.next_run(record.cursor, turn.now)
-        if planned and planned.run_after <= turn.now and (due := latest_only.run_due(planned, record.cursor, turn.now)):
+        if (
+            planned
+            and planned.run_after <= turn.now
+            and (due := self.timing.latest_due(planned, record.cursor, turn.now))
+        ):
             record.cursor = due.interval
             record.next_run = record.next_run_basis = None
             turn.changes.save_dag(record)

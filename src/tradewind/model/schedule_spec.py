@@ -4,6 +4,8 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from tradewind.model.calendar_spec import CalendarSchedule
+
 
 class CalendarDelta(Struct, frozen=True, omit_defaults=True):
     """The arguments of a dateutil relativedelta: plural fields are added, singular ones are set."""
@@ -126,6 +128,7 @@ ScheduleSpec = (
     | CronTriggerSchedule
     | DeltaTriggerSchedule
     | EventsSchedule
+    | CalendarSchedule
     | CustomSchedule
 )
 

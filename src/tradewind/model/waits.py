@@ -15,6 +15,7 @@ class Reason(StrEnum):
     NO_MORE_RUNS = "no_more_runs"
     TIMETABLE_ASKED = "timetable_asked"
     TIMETABLE_FAILED = "timetable_failed"
+    HOLIDAYS_UNKNOWN = "holidays_unknown"
     NOT_DUE = "not_due"
     ASSET_MISSING = "asset_missing"
     MAX_ACTIVE_RUNS = "max_active_runs"

@@ -112,9 +112,23 @@ def _fault_in(fields: list[str]) -> str:
         if _parse([text if other == position else "*" for other in range(len(fields))]) is None:
             return (
                 f"its {field.name} is {text!r}. Write {field.least} to {field.most}{field.other_forms}; "
-                "*, lists, ranges and steps of 1 or more also work." + _seconds_hint(fields)
+                "*, lists, ranges and steps of 1 or more also work." + (_seconds_hint(fields) or _nearest(text, field))
             )
     return "its day of month and day of week do not go together. Write * for one of them."
+
+
+def _nearest(text: str, field: _Field) -> str:
+    """A sentence that offers the field with each wrong number or name replaced by the nearest right one."""
+    from difflib import get_close_matches
+
+    def mend(match: re.Match[str]) -> str:
+        step, value = match.groups()
+        if value.isdigit():
+            return step + str(max(int(value), 1) if step else min(max(int(value), field.least), field.most))
+        return step + next(iter(get_close_matches(value.lower()[:3], field.words, n=1)), value).upper()
+
+    mended = re.sub(r"(/?)([0-9]{1,9}|[A-Za-z]+)", mend, text)
+    return f" Did you mean {mended!r}?" if _is_ordinary(mended, field) else ""
 
 
 def _seconds_hint(fields: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 from typing import assert_never
 
+from tradewind.model.calendar_spec import CalendarSchedule
 from tradewind.model.schedule_spec import (
     ContinuousSchedule,
     CronIntervalSchedule,
@@ -17,6 +18,7 @@ from tradewind.model.schedule_spec import (
     OnceSchedule,
     ScheduleSpec,
 )
+from tradewind.schedules.calendars.words import describe_calendar
 from tradewind.schedules.cron_syntax import cron_fields, shown_cron
 from tradewind.schedules.durations import as_delta
 
@@ -40,6 +42,8 @@ def summary_of(schedule: ScheduleSpec) -> str:
             return str(as_delta(schedule.delta))
         case EventsSchedule():
             return f"{len(schedule.events)} events" if schedule.description is None else schedule.description
+        case CalendarSchedule():
+            return describe_calendar(schedule)
         case CustomSchedule():
             return schedule.summary
         case _:
@@ -69,6 +73,8 @@ def description_of(schedule: ScheduleSpec) -> str:
             if not events:
                 return "No events"
             return f"{len(events)} events between {events[0].isoformat()} and {events[-1].isoformat()}"
+        case CalendarSchedule():
+            return describe_calendar(schedule)
         case CustomSchedule():
             return schedule.description
         case _:

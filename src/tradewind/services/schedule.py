@@ -26,7 +26,7 @@ class Readings(NamedTuple):
     airflow_3: PlannedRun | None
 
 
-def _cursor(installation: Installation, record: DagRecord) -> Interval | None:
+def cursor_of(installation: Installation, record: DagRecord) -> Interval | None:
     """Where the schedule stands: at our last run, or at Airflow's in the same home if that is later."""
     airflows = None
     if record.paused:
@@ -40,7 +40,7 @@ def coming_runs(
 ) -> list[PlannedRun | None]:
     """The next runs, in the DAG's dialect or another. None stands for each that the schedule does not have."""
     now, timing = datetime.now(UTC), Timing(dag.spec.timing, dialect) if dialect else dag.timing
-    last = _cursor(installation, dag.record)
+    last = cursor_of(installation, dag.record)
     planned = None
     if dialect is None and dag.record.next_run and not dag.record.paused:
         with installation.asking(dag.dag_id) as asked:
@@ -88,12 +88,12 @@ def set_paused(installation: Installation, dag: KnownDag, paused: bool, *, from_
     require_inside(dag, installation)
     passed = None
     if from_next and dag.timing.is_custom:
-        passed = last_due_interval(installation, dag, _cursor(installation, dag.record), datetime.now(UTC))
+        passed = last_due_interval(installation, dag, cursor_of(installation, dag.record), datetime.now(UTC))
     with installation.deciding(dag.dag_id) as (_, turn, _, state):
         record = state.record
         if record.paused == paused and not from_next:
             return
-        cursor = _cursor(installation, record)
+        cursor = cursor_of(installation, record)
         if not paused and cursor and cursor != record.cursor:
             record.cursor = cursor
             installation.notify(

@@ -18,6 +18,7 @@ from tradewind.config.settings import Settings
 from tradewind.model.dag_files import DagFile, FoundDag, ParsedFile
 from tradewind.model.errors import TradewindError
 from tradewind.schedules.timing import Timing
+from tradewind.schedules.validity import check_can_fire
 from tradewind.worker import logs, user_code
 from tradewind.worker.alarms import GRACE_SECONDS, raising_after
 from tradewind.worker.digests import digest_of_file
@@ -90,6 +91,7 @@ def _exit_after(seconds: float, stack_file: int) -> None:
 def _checked(found: FoundDag, job: ParseJob) -> FoundDag:
     """Try here, where a failure is this file's alone, what the scheduler will do with the spec."""
     msgspec.json.decode(as_line(found), type=FoundDag)
+    check_can_fire(found.spec.timing, found.spec.file_dialect, datetime.now(UTC))
     timing = Timing(found.spec.timing, found.spec.file_dialect or job.fallback_dialect)
     if not timing.is_custom:
         timing.next_run(None, datetime.now(UTC))

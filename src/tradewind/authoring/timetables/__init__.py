@@ -2,6 +2,7 @@
 
 from tradewind.authoring.timetables.assets import AssetOrTimeSchedule, AssetTriggeredTimetable, PartitionedTimetable
 from tradewind.authoring.timetables.base import DagRunInfo, DataInterval, TimeRestriction, Timetable
+from tradewind.authoring.timetables.calendars import CalendarTimetable
 from tradewind.authoring.timetables.conversion import schedule_spec, timetable_for
 from tradewind.authoring.timetables.events import EventsTimetable
 from tradewind.authoring.timetables.periodic import (
@@ -17,6 +18,7 @@ from tradewind.authoring.timetables.zones import timezone_name
 __all__ = [
     "AssetOrTimeSchedule",
     "AssetTriggeredTimetable",
+    "CalendarTimetable",
     "ContinuousTimetable",
     "CronDataIntervalTimetable",
     "CronTriggerTimetable",

@@ -1,14 +1,17 @@
 """The timetables of DAGs that updates of assets trigger."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NoReturn
 
 from pendulum import DateTime
 
 from tradewind.authoring.assets import BaseAsset, all_of
 from tradewind.authoring.timetables.base import DagRunInfo, DataInterval, TimeRestriction, Timetable
+from tradewind.authoring.timetables.calendars import CalendarTimetable
 from tradewind.authoring.timetables.simple import NullTimetable
 from tradewind.model.errors import ScheduleError
+from tradewind.schedules import Calendar
 
 Assets = BaseAsset | Iterable[BaseAsset]
 
@@ -38,13 +41,20 @@ class AssetTriggeredTimetable(Timetable):
 
 
 class AssetOrTimeSchedule(AssetTriggeredTimetable):
-    def __init__(self, *, timetable: Timetable, assets: Assets | None = None, datasets: Assets | None = None) -> None:
+    def __init__(
+        self, *, timetable: Timetable | Calendar, assets: Assets | None = None, datasets: Assets | None = None
+    ) -> None:
+        if isinstance(timetable, Calendar):
+            timetable = CalendarTimetable(timetable)
         if not isinstance(timetable, Timetable) or isinstance(timetable, AssetTriggeredTimetable):
             raise ScheduleError(f"`timetable` must be one of time, such as CronTriggerTimetable, not {timetable!r}.")
         super().__init__(assets, datasets=datasets)
         self.timetable = timetable
         self.periodic, self.active_runs_limit = timetable.periodic, timetable.active_runs_limit
-        self.description = f"Triggered by assets or {timetable.description}"
+
+    @cached_property
+    def description(self) -> str:  # type: ignore[override]
+        return f"Triggered by assets or {self.timetable.description}"
 
     @property
     def summary(self) -> str:

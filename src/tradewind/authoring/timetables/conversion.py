@@ -4,6 +4,7 @@ from typing import Any
 
 from tradewind.authoring.timetables.base import Timetable
 from tradewind.authoring.timetables.built_in import BuiltInTimetable
+from tradewind.authoring.timetables.calendars import CalendarTimetable
 from tradewind.authoring.timetables.deltas import as_duration
 from tradewind.authoring.timetables.events import EventsTimetable
 from tradewind.authoring.timetables.periodic import (
@@ -15,6 +16,7 @@ from tradewind.authoring.timetables.periodic import (
     NativeTimetable,
 )
 from tradewind.authoring.timetables.simple import ContinuousTimetable, NullTimetable, OnceTimetable
+from tradewind.model.calendar_spec import CalendarSchedule
 from tradewind.model.errors import ScheduleError
 from tradewind.model.schedule_spec import (
     ContinuousSchedule,
@@ -47,6 +49,7 @@ _TIMETABLE_OF: dict[type[ScheduleSpec], type[BuiltInTimetable[Any]]] = {
     CronTriggerSchedule: CronTriggerTimetable,
     DeltaTriggerSchedule: DeltaTriggerTimetable,
     EventsSchedule: EventsTimetable,
+    CalendarSchedule: CalendarTimetable,
 }
 _BUILT_IN = {*_TIMETABLE_OF.values(), MultipleCronTriggerTimetable}
 
@@ -65,7 +68,7 @@ def schedule_spec(
     if duration is None:
         raise ScheduleError(
             f"The schedule {schedule!r} ({type(schedule).__name__}) is not supported. Give a cron string, a preset "
-            "such as '@daily', a timedelta, a relativedelta, a timetable, assets, or None."
+            "such as '@daily', a timedelta, a relativedelta, a calendar, a timetable, assets, or None."
         )
     check_advances(duration)
     # Whatever its documentation says, Airflow 3 gives a duration data intervals when the cron setting is on.

@@ -243,7 +243,7 @@ class MultipleCronTriggerTimetable(_CronTriggers):
         return cls(*data["expressions"], **cls._deserialize_options(data))
 
 
-class _RunInfoDatedByTick(DagRunInfo):
+class RunInfoDatedByTick(DagRunInfo):
     @property
     def logical_date(self) -> DateTime:
         return self.run_after
@@ -252,7 +252,7 @@ class _RunInfoDatedByTick(DagRunInfo):
 class NativeTimetable(PeriodicTimetable[CronSchedule | DeltaSchedule]):
     """What a native DAG makes of a cron string or a duration. Airflow has no timetable like it."""
 
-    _run_info = _RunInfoDatedByTick
+    _run_info = RunInfoDatedByTick
 
     def __init__(self, schedule: "str | Duration | relativedelta", timezone: str | int | tzinfo = "UTC") -> None:
         self._dialect, self._dag_timezone = Dialect.NATIVE, timezone_name(timezone)

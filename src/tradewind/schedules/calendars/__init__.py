@@ -1,0 +1,1 @@
+"""Schedules that know months, weekends and holidays."""
