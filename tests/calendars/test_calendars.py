@@ -2,7 +2,7 @@ import random
 import re
 import subprocess
 import sys
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
@@ -135,6 +135,8 @@ def test_it_is_stored_and_read_back():
     [
         (month_end(at="00:00", tz="Asia/Seoul"), "On the last day of each month at 00:00 (Asia/Seoul)"),
         (business_days(at="9:00", holidays="JP"), "On each business day at 09:00, not counting JP holidays"),
+        (month_end(tz=timezone(timedelta(hours=9), "JST")), "On the last day of each month at 00:00 (+09:00)"),
+        (month_end(tz=UTC), "On the last day of each month at 00:00 (UTC)"),
         (business_day_of_month(-2), "On the second to last business day of each month at 00:00"),
         (business_day_of_month(22), "On the 22nd business day of each month that has one at 00:00"),
         (

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import MAXYEAR, MINYEAR, date, datetime, time, tzinfo
+from datetime import MAXYEAR, MINYEAR, date, datetime, time, timezone, tzinfo
 
 from tradewind.model.calendar_spec import DaysOff
 from tradewind.model.errors import ScheduleError, did_you_mean
@@ -39,8 +39,10 @@ def time_of_day(at: str | time) -> time:
 def zone_name(tz: Zone) -> str | None:
     if tz is None:
         return None
-    # The zones of zoneinfo, pendulum and pytz, and datetime.UTC, print as their names.
+    # The zones of zoneinfo, pendulum and pytz print as their names.
     name = getattr(tz, "name", None) or str(tz)
+    if isinstance(tz, timezone):
+        name = str(timezone(tz.utcoffset(None))).removeprefix("UTC") or "UTC"
     if not isinstance(tz, str) and not re.fullmatch(r"[\w/+:-]+", name):
         raise ScheduleError(f"tz={tz!r} has no IANA name. Give one such as 'Europe/Berlin'.")
     return str(zone_named(name))
