@@ -103,3 +103,50 @@ def test_settings_as_files_read_them(configure, tmp_path):
     assert conf.get("shop", "absent", fallback=None) is None
     with pytest.raises(AirflowConfigException, match=r"\[shop\] absent is not set"):
         conf.get("shop", "absent")
+
+
+def test_common_compat_is_served_where_it_is_not_installed():
+    source = """
+        import importlib, tradewind.as_airflow
+        from tradewind.airflow_names.stand_ins import STAND_INS
+        from airflow.providers.common.compat.sdk import DAG, timezone
+        for module, names in STAND_INS.items():
+            assert all(getattr(importlib.import_module(module), name) is not None for name in names)
+        print(DAG.__module__, timezone.datetime(2024, 3, 1).isoformat())
+        print(importlib.util.find_spec("airflow.providers.common.sql"))
+    """
+    assert python(source) == ["tradewind.authoring.dag", "2024-03-01T00:00:00+00:00", "None"]
+
+
+def test_installed_examples_and_an_installed_common_compat_are_the_ones_imported(tmp_path):
+    for package in ("example_dags", "providers/common/compat", "providers/common/compat/sdk"):
+        (tmp_path / "airflow" / package).mkdir(parents=True)
+        (tmp_path / "airflow" / package / "__init__.py").write_text("DAG = 'installed'")
+    source = """
+        import tradewind.as_airflow
+        from airflow import example_dags
+        from airflow.providers.common.compat import sdk
+        print(example_dags.DAG, sdk.DAG)
+    """
+    assert python(source, tmp_path) == ["installed", "installed"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "advice"),
+    [
+        ("from airflow.jobs.job import Job", "tradewind jobs check"),
+        ("from airflow.utils.log.file_task_handler import FileTaskHandler", "tradewind tasks logs"),
+        ("from airflow.contrib.operators.sqoop_operator import SqoopOperator", "install that provider"),
+        ("from airflow.sdk import ExceptionRetryPolicy", "AirflowFailException"),
+        ("from airflow.sdk import AllowedKeyMapper", "partitions are not supported"),
+    ],
+)
+def test_a_part_that_we_lack_says_what_to_use(statement, advice):
+    with pytest.raises(ImportError, match=advice):
+        exec(statement)
+
+
+def test_a_listener_can_be_defined():
+    from airflow.listeners import hookimpl
+
+    assert hookimpl(len) is hookimpl(tryfirst=True)(len) is len

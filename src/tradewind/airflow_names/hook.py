@@ -5,12 +5,13 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib import import_module
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from opcode import opmap
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
+from tradewind.airflow_names.stand_ins import STAND_INS
 from tradewind.airflow_names.table import MODULES, NAMES, dialect_of_module, is_gone_from_airflow_3
 from tradewind.authoring import plugins
 from tradewind.authoring.collection import current_collection, note_airflow_2_argument
@@ -21,6 +22,7 @@ from tradewind.model.errors import TradewindError
 from tradewind.model.states import Dialect
 
 _PROVIDERS = "airflow.providers"
+_EXAMPLES = "airflow.example_dags"
 
 # The packages in which plugins' parts appear. All but the macros did so only in Airflow 1.10.
 _PLUGIN_PART_IN = {f"airflow.{part}": part for part in ("macros", "operators", "sensors", "hooks")} | {
@@ -30,12 +32,16 @@ _PLUGIN_PART_IN = {f"airflow.{part}": part for part in ("macros", "operators", "
 _resolve = cache(resolve_name)
 
 
-def _hint(name: str, known: Iterable[str]) -> str:
+def _hint(module: str, name: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
+
+    from tradewind.airflow_names.advice import advice_on
 
     # Only a slip of the keys. A looser match would offer PythonOperator for BranchPythonOperator.
     nearest = get_close_matches(name, list(known), n=1, cutoff=0.9)
-    return f" Did you mean {nearest[0]!r}?" if nearest else " docs/compatibility.md lists what is supported."
+    if nearest:
+        return f" Did you mean {nearest[0]!r}?"
+    return f" {advice_on(f'{module}.{name}') or 'docs/compatibility.md lists what is supported.'}"
 
 
 def _plugin_hint(package: str) -> str:
@@ -57,7 +63,7 @@ class _ServedModule(ModuleType):
 
     def __getattr__(self, name: str) -> Any:
         module = self.__name__
-        names = NAMES.get(module, {})
+        names = NAMES.get(module) or STAND_INS.get(module, {})
         if name == "__all__":
             return [each for each in names if not each.startswith("_")]
         user = sys._getframe(1)
@@ -69,13 +75,15 @@ class _ServedModule(ModuleType):
             target = names[name]
             return _resolve(target[:-2])() if target.endswith("()") else _resolve(target)
         # Files reach `airflow.utils.dates` after a bare `import airflow`, as Airflow happens to load it.
-        if f"{module}.{name}" in MODULES:
+        if f"{module}.{name}" in MODULES or (module in STAND_INS and f"{module}.{name}" in STAND_INS):
             return import_module(f"{module}.{name}")
+        if f"{module}.{name}" == _EXAMPLES and _installed_folders(name):
+            return import_module(_EXAMPLES)
         if name.startswith("__"):
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         if found := _from_plugins(module, name, classes_too=True):
             return found
-        message = f"Tradewind has no {module}.{name}.{_plugin_hint(module) or _hint(name, names)}"
+        message = f"Tradewind has no {module}.{name}.{_plugin_hint(module) or _hint(module, name, names)}"
         # `from ... import` would replace an AttributeError's message with its own.
         if user.f_code.co_code[user.f_lasti] == opmap["IMPORT_FROM"]:
             raise ImportError(message, name=module)
@@ -85,12 +93,16 @@ class _ServedModule(ModuleType):
         return [*super().__dir__(), *NAMES.get(self.__name__, ())]
 
 
+def _installed_folders(*within: str) -> list[str]:
+    folders = (os.path.join(entry, "airflow", *within) for entry in sys.path)
+    return [folder for folder in folders if os.path.isdir(folder)]
+
+
 class _ProviderFolders:
     """The `__path__` of `airflow.providers`, which follows later changes to `sys.path`."""
 
     def _folders(self) -> list[str]:
-        folders = (os.path.join(entry, "airflow", "providers") for entry in sys.path)
-        return [folder for folder in folders if os.path.isdir(folder)]
+        return _installed_folders("providers")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._folders())
@@ -108,6 +120,8 @@ class _Importer:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name in MODULES:
             return ModuleSpec(name, self, origin="tradewind", is_package=True)  # type: ignore[arg-type]
+        if name == _EXAMPLES and (spec := PathFinder.find_spec(name, _installed_folders())):
+            return spec
         parent = name.rpartition(".")[0]
         if parent not in MODULES or parent == _PROVIDERS:
             return None
@@ -117,7 +131,7 @@ class _Importer:
         if sys._getframe(1).f_back.f_code.co_name != "_find_and_load_unlocked":  # type: ignore[union-attr]
             return None
         siblings = (each.rpartition(".")[2] for each in MODULES if each.rpartition(".")[0] == parent)
-        hint = _plugin_hint(parent) or _hint(name.rpartition(".")[2], siblings)
+        hint = _plugin_hint(parent) or _hint(parent, name.rpartition(".")[2], siblings)
         raise ModuleNotFoundError(f"Tradewind has no module {name}.{hint}", name=name)
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
@@ -131,6 +145,15 @@ class _Importer:
             vars(module)["__path__"] = _ProviderFolders()
 
 
+class _StandInFinder:
+    """Asked last, so that it serves only what no installed provider has."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name not in STAND_INS:
+            return None
+        return ModuleSpec(name, _IMPORTER, origin="tradewind", is_package=True)  # type: ignore[arg-type]
+
+
 _IMPORTER = _Importer()
 
 
@@ -142,6 +165,7 @@ def install(*, with_users_folders: bool = False) -> None:
         raise TradewindError("Apache Airflow itself is already imported. Import tradewind.as_airflow before it.")
     if _IMPORTER not in sys.meta_path:
         sys.meta_path.insert(0, _IMPORTER)
+        sys.meta_path.append(_StandInFinder())
 
 
 def preload() -> None:

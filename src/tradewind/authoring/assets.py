@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from tradewind.authoring.collection import current_collection
+from tradewind.authoring.configuration import conf
 from tradewind.authoring.exceptions import InvalidArgument
 from tradewind.model import assets as model
 
@@ -32,6 +33,15 @@ class BaseAsset:
         return self.iter_assets()
 
 
+@dataclass
+class AssetAccessControl:
+    """It has no effect, as in an Airflow that has no teams."""
+
+    producer_teams: Sequence[str] = ()
+    consumer_teams: Sequence[str] | None = None
+    allow_global: bool = True
+
+
 class Asset(BaseAsset):
     """Data that tasks update and that DAGs wait for. Given only a name or only a URI, it uses that for both."""
 
@@ -47,9 +57,13 @@ class Asset(BaseAsset):
         watchers: object = None,
         access_control: object = None,
     ) -> None:
-        for argument, value in (("watchers", watchers), ("access_control", access_control)):
-            if value:
-                raise InvalidArgument(f"An asset sets `{argument}`, which Tradewind does not support. Remove it.")
+        if watchers:
+            raise InvalidArgument("An asset sets `watchers`, which Tradewind does not support. Remove it.")
+        if access_control and conf.getboolean("core", "multi_team", fallback=False):
+            raise InvalidArgument(
+                "An asset sets `access_control` under [core] multi_team. Tradewind has no teams, so any DAG could "
+                "update it. Give each team an installation of its own, and turn multi_team off."
+            )
         if name is None and uri is None:
             raise InvalidArgument("An asset needs a name or a URI.")
         written = _identifier(str(name if uri is None else uri), "URI")

@@ -57,6 +57,8 @@ def _defaults() -> dict[str, object]:
         "core.killed_task_cleanup_time": int(settings.killed_task_cleanup_time),
         "core.load_examples": False,
         "core.unit_test_mode": False,
+        "kubernetes_executor.worker_container_repository": "",
+        "kubernetes_executor.worker_container_tag": "",
         "logging.logging_level": settings.logging_level,
         "logging.remote_logging": False,
         "operators.default_owner": settings.default_owner,

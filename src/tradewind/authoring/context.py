@@ -116,6 +116,9 @@ def get_current_context() -> Context:
     return _active[-1]
 
 
+StateCallback = Callable[[Context], None]
+
+
 class NoRunningTask(AirflowException, RuntimeError):
     """Airflow 2 raises the first base for this, and Airflow 3 the second."""
 

@@ -197,3 +197,8 @@ def all_plugins() -> list[AirflowPlugin]:
 def import_errors() -> dict[str, str]:
     ensure_plugins_loaded()
     return {source: str(error) for source, error in failures.items()}
+
+
+def hookimpl(function: Any = None, **options: Any) -> Any:
+    """Marks a listener, so that the rest of its plugin loads. The scheduler says that listeners are never called."""
+    return function or hookimpl

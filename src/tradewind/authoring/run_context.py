@@ -17,6 +17,7 @@ from tradewind.authoring.dag import DAG
 from tradewind.authoring.dag_run import DagRun
 from tradewind.authoring.jinja_environment import DATE_FILTERS
 from tradewind.authoring.params import ParamsDict
+from tradewind.authoring.state_stores import REFUSED_STORES
 from tradewind.authoring.task_instance import TaskInstance
 from tradewind.authoring.timetables import DataInterval
 from tradewind.authoring.timezone import in_zone
@@ -70,6 +71,8 @@ def context_without_params(task: BaseOperator, run: runs.Run, record: runs.TaskI
         test_mode=test_mode,
         ti=ti,
     )
+    if run.dialect is Dialect.AIRFLOW_3:
+        context.update(REFUSED_STORES)
     behind = _once(partial(events_behind, run, dag))
     context.add_lazy(
         {

@@ -224,6 +224,9 @@ class TaskDecorators:
         self._preset = preset
 
     def __getattr__(self, kind: str) -> TaskDecorator:
+        if kind == "stub":
+            refusal: TaskDecorator = resolve_name("tradewind.operators.refused:stub")
+            return refusal
         if kind not in _KINDS:
             raise AttributeError(f"Tradewind has no @task.{kind}. It has {', '.join(_KINDS)}.")
         decorator: TaskDecorator = partial(resolve_name(_KINDS[kind]), **self._preset)

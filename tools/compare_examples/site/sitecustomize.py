@@ -10,5 +10,3 @@ random.choice = lambda options: options[len(options) // 2]
 # Last on the path, for `airflow.example_dags` and the libraries that the examples import.
 if sys.prefix == os.environ.get("EXAMPLES_TRADEWIND_PREFIX"):
     sys.path.append(os.environ["EXAMPLES_SITE_PACKAGES"])
-    _examples = sys.modules["airflow.example_dags"] = type(sys)("airflow.example_dags")
-    _examples.__path__ = [os.path.join(sys.path[-1], "airflow", "example_dags")]

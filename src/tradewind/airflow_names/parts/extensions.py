@@ -9,6 +9,7 @@ _DAG_BAGS = _DAG_BAG | targets_in("authoring.dag_bag", "FileLoadStat", BundleDag
 
 NAMES: dict[str, dict[str, str]] = {
     "airflow.dag_processing.dagbag": _DAG_BAGS,
+    "airflow.listeners": targets_in("authoring.plugins", "hookimpl"),
     "airflow.models": _DAG_BAG,
     "airflow.models.dagbag": _DAG_BAGS,
     "airflow.utils.dag_cycle_tester": targets_in("authoring.graph", "test_cycle"),

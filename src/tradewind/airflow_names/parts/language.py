@@ -78,7 +78,7 @@ _SETUP_TEARDOWN_TASKS = targets_in("authoring.task_marks", setup_task="setup", t
 )
 _MAPPED = targets_in("authoring.mapped_operator", "MappedOperator OperatorPartial")
 _NOTIFIER = targets_in("authoring.notifiers", "BaseNotifier")
-_ASSETS = targets_in("authoring.assets", "Asset AssetAlias AssetAll AssetAny AssetWatcher")
+_ASSETS = targets_in("authoring.assets", "Asset AssetAccessControl AssetAlias AssetAll AssetAny AssetWatcher")
 _DATASET = targets_in("authoring.assets", "Dataset")
 _DATASETS = _DATASET | targets_in(
     "authoring.assets",
@@ -140,7 +140,7 @@ NAMES: dict[str, dict[str, str]] = {
         | targets_in("authoring.callbacks", "SlaMiss")
     ),
     "airflow.models.baseoperator": _BASE_OPERATOR | _WIRING,
-    "airflow.models.dag": _DAG | _AT_DAG,
+    "airflow.models.dag": _DAG | _AT_DAG | targets_in("authoring.context", DagStateChangeCallback="StateCallback"),
     "airflow.models.dagrun": _DAG_RUN,
     "airflow.models.mappedoperator": _MAPPED,
     "airflow.models.operator": _ANY_OPERATOR,
