@@ -30,6 +30,8 @@ _COMMANDS = {
     "dag-processor": "system",
     "plugins": "plugins",
     "explain": "explain",
+    "simulate": "simulate",
+    "check": "check",
     "info": "about",
     "version": "about",
     "completion": "about",

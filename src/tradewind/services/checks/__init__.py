@@ -1,0 +1,1 @@
+"""`check`: import errors and time traps, from the DAGs' specs and their files' syntax."""

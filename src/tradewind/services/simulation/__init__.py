@@ -1,0 +1,1 @@
+"""The real engine on a virtual clock. It runs no task and writes nothing."""
