@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,7 @@ from tradewind.model.runs import Run
 from tradewind.model.zones import zone_named
 
 if TYPE_CHECKING:
+    from tradewind.schedules.timing import Timing
     from tradewind.services.installation import Installation
     from tradewind.services.lookup import KnownDag
     from tradewind.services.simulation.busiest import BusyMoment
@@ -48,8 +50,8 @@ def simulate(
 ) -> None:
     """Show the runs that fall due in a range of time, and the busiest moments. No task runs."""
     from tradewind.services.lookup import find_dag, list_dags
-    from tradewind.services.run_dates import zone_of
     from tradewind.services.simulation.forecast import Order, forecast, listed
+    from tradewind.services.simulation.outlook import zone_of
 
     if not 0 < task_seconds <= _LONGEST_TASK_SECONDS:
         raise UsageError(f"--task-seconds is {task_seconds:g}. Give more than 0, and at most a year's worth.")
@@ -61,7 +63,7 @@ def simulate(
     if dag_id is not None and dag_id not in dags and against is None:
         find_dag(installation, dag_id, subdir)
     default_zone = zone_named(installation.settings.default_timezone)
-    zone = zone_of(dags[dag_id].spec.timing) if dag_id in dags else default_zone
+    zone = zone_of(dags[dag_id]) if dag_id in dags else default_zone
     now = datetime.now(UTC).replace(microsecond=0)
     order = Order(now, *_range(start, end, now, zone), task_seconds, dag_id)
     result = forecast(installation, listing.dags, order)
@@ -74,7 +76,7 @@ def simulate(
     for note in result.notes:
         say(note)
     if not busiest:
-        show((_row(run, dags[run.dag_id], output) for run in result.runs), output)
+        show(map(_row_maker(dags, output), result.runs), output)
     if busiest or (output is Format.TABLE and result.busiest):
         print("" if busiest else "\nBusiest moments\n", end="")
         show((_moment_row(moment, zone, output) for moment in result.busiest), output)
@@ -112,9 +114,9 @@ def _compare(
     output: Format,
 ) -> None:
     from tradewind.services.checkouts import checked_out
-    from tradewind.services.run_dates import zone_of
     from tradewind.services.simulation.differences import differences
     from tradewind.services.simulation.forecast import forecast
+    from tradewind.services.simulation.outlook import zone_of
 
     with checked_out(installation, path) as checkout:
         others = {dag.known.dag_id: dag.known for dag in checkout.dags}
@@ -126,11 +128,11 @@ def _compare(
     either = dags | others
     if order.dag_id is not None and order.dag_id not in either:
         raise NotFoundError(f"Neither version has a DAG {order.dag_id!r}.{did_you_mean(order.dag_id, either)}")
-    found = differences(present.runs, other.runs, lambda dag_id: zone_of(either[dag_id].spec.timing))
-    rows = []
+    found = differences(present.runs, other.runs, lambda dag_id: zone_of(either[dag_id]))
+    rows, old_row, new_row = [], _row_maker(dags, output), _row_maker(others, output)
     for change, run, was in found:
-        row = _row(run, (dags if change == "drop" else others)[run.dag_id], output)
-        old = _row(was, dags[was.dag_id], output) if was else None
+        row = old_row(run) if change == "drop" else new_row(run)
+        old = old_row(was) if was else None
         if output in _TABLES:
             changed = (f"{key} {value}" for key, value in (old or {}).items() if value != row[key] and "utc" not in key)
             rows.append({"change": change, **row, "was": ", ".join(changed)})
@@ -150,11 +152,16 @@ def _clock(moment: datetime | None, zone: tzinfo) -> str:
     return f"{local:%Y-%m-%d %H:%M}{f':{local:%S}' if local.second else ''} {local:%Z}"
 
 
-def _row(run: Run, dag: "KnownDag", output: Format) -> Row:
-    from tradewind.services.run_dates import ds_of, zone_of
+def _row_maker(dags: dict[str, "KnownDag"], output: Format) -> Callable[[Run], Row]:
+    from tradewind.services.simulation.outlook import zone_of
 
-    zone, start, end = zone_of(dag.spec.timing), run.interval_start, run.interval_end
-    ds = run.logical_date and ds_of(run.logical_date, dag.spec.timing, run.dialect)
+    readings = {dag_id: (dag.timing, zone_of(dag)) for dag_id, dag in dags.items()}
+    return lambda run: _row(run, *readings[run.dag_id], output)
+
+
+def _row(run: Run, timing: "Timing", zone: tzinfo, output: Format) -> Row:
+    start, end = run.interval_start, run.interval_end
+    ds = run.logical_date and timing.ds(run.logical_date)
     if output in _TABLES:
         return {
             "dag_id": run.dag_id,

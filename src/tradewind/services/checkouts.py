@@ -19,6 +19,7 @@ from tradewind.scheduler.dag_folder import DagFolder
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag
 from tradewind.services.parsing import parse_files
+from tradewind.services.schedule import cursor_of
 from tradewind.store.store import Store
 from tradewind.store.transaction import Transaction
 
@@ -157,7 +158,7 @@ def _take_up(
                 dag_id=spec.dag_id, fileloc="", version="", paused=spec.paused_at_creation
             )
             record.fileloc, record.version, record.present = file.path, version_of(spec), True
-            record.file_dialect = spec.file_dialect
+            record.file_dialect, record.cursor = spec.file_dialect, cursor_of(installation, record)
             known = KnownDag(record, spec, known_dialect(record, ambient), is_outside=not is_own)
             dags[spec.dag_id] = LoadedDag(known, found.line, tuple(file.sources))
     return list(dags.values()), errors

@@ -21,6 +21,7 @@ class Rule(StrEnum):
     SKIPS_SHORT_MONTHS = "skips-short-months"
     BOTH_DAY_FIELDS = "both-day-fields"
     CLOCK_CHANGE = "clock-change"
+    HOLIDAYS_UNKNOWN = "holidays-unknown"
     SENSOR_MISALIGNED = "sensor-misaligned"
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from datetime import datetime, tzinfo
 from functools import cache
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from tradewind.engine.dialects import known_dialect
 from tradewind.model.errors import did_you_mean
 from tradewind.model.zones import zone_named
+from tradewind.schedules.calendars.holiday_data import UncoveredYear
 from tradewind.services.checkouts import Checkout, LoadError
 from tradewind.services.checks import schedule_rules, start_rules, zone_rules
 from tradewind.services.checks.findings import Finding, Place, Rule, Silencers
@@ -19,7 +21,9 @@ from tradewind.services.checks.syntax import Code, read_lines
 from tradewind.services.lookup import KnownDag
 
 _FRAME = re.compile(r'^ *File "(.+)", line (\d+)', re.MULTILINE)
-_NEVER_FIRES = re.compile(r"never fires?\b|can never (fire|run)")
+_BEFORE_ERROR_OF_ONE_DAG = re.compile(r'\n(?=  File ".+", line \d+\n(?!SyntaxError)\S)')
+_OUR_MODULE = re.compile(r"^tradewind\.[a-z_.]+")
+_ERRORS_WITH_A_RULE = {" never fires: ": Rule.NEVER_FIRES, f"{UncoveredYear.__name__}: ": Rule.HOLIDAYS_UNKNOWN}
 
 
 class Review(NamedTuple):
@@ -48,7 +52,7 @@ def review(checkout: Checkout, now: datetime, ignored: Collection[Rule] = ()) ->
         and not any(silencers(path).silence(each.rule, line) for path, line in (each.place, *each.anchors))
     ]
     notes = [
-        f"{path}:{line}: there is no rule {name!r}, so this comment silences nothing.{did_you_mean(name, map(str, Rule))}"
+        f"{path}:{line}: there is no rule {name!r}, so nothing is silenced.{did_you_mean(name, map(str, Rule))}"
         for path in checkout.paths
         for line, name in silencers(path).unknown
     ]
@@ -71,22 +75,34 @@ def _stored_beside(checkout: Checkout) -> dict[str, KnownDag]:
 
 
 def _traps(subject: Subject, dags: dict[str, KnownDag], default_zone: tzinfo) -> Iterator[Finding]:
-    yield from zone_rules.ds_not_local_day(subject)
-    yield from zone_rules.installation_zone(subject, default_zone)
-    yield from schedule_rules.never_fires(subject)
-    yield from schedule_rules.cron_traps(subject)
-    yield from schedule_rules.drifting_interval(subject)
-    yield from start_rules.large_catchup(subject)
-    yield from misaligned_sensors(subject, dags)
-    yield from list(start_rules.moving_start_date(subject)) or start_rules.ignored_start_time(subject)
+    rules = (
+        zone_rules.ds_not_local_day(subject),
+        zone_rules.installation_zone(subject, default_zone),
+        schedule_rules.never_fires(subject),
+        schedule_rules.cron_traps(subject),
+        schedule_rules.clock_change(subject),
+        schedule_rules.drifting_interval(subject),
+        schedule_rules.holidays_unknown(subject),
+        start_rules.large_catchup(subject),
+        list(start_rules.moving_start_date(subject)) or start_rules.ignored_start_time(subject),
+        misaligned_sensors(subject, dags),
+    )
+    for findings in rules:
+        # That has a rule of its own.
+        with suppress(UncoveredYear):
+            yield from findings
 
 
 def _import_errors(error: LoadError) -> Iterator[Finding]:
-    frames = list(_FRAME.finditer(error.text))
-    own = [frame for frame in frames if frame[1] == error.path]
-    place = Place(error.path, int(own[-1][2]) if own else 1)
-    after_frames = error.text[frames[-1].end() :].splitlines()[1:] if frames else error.text.splitlines()
-    cause = " ".join(line for line in after_frames if not line.startswith(" ")) or error.text.splitlines()[-1]
-    raised_at = f", which is raised at {frames[-1][1]}:{frames[-1][2]}" if frames and frames[-1] not in own else ""
-    rule = Rule.NEVER_FIRES if _NEVER_FIRES.search(cause) else Rule.IMPORT_ERROR
-    yield Finding(place, rule, cause, f"Mend that error{raised_at}. Until then the DAG is not scheduled.")
+    for text in filter(None, _BEFORE_ERROR_OF_ONE_DAG.split(error.text)):
+        frames = list(_FRAME.finditer(text))
+        own = [frame for frame in frames if frame[1] == error.path]
+        after_frames = text[frames[-1].end() :].splitlines()[1:] if frames else text.splitlines()
+        cause = " ".join(line for line in after_frames if not line.startswith(" ")) or text.strip()
+        raised_at = f", which is raised at {frames[-1][1]}:{frames[-1][2]}" if frames and frames[-1] not in own else ""
+        yield Finding(
+            Place(error.path, int(own[-1][2]) if own else 1),
+            next((rule for words, rule in _ERRORS_WITH_A_RULE.items() if words in cause), Rule.IMPORT_ERROR),
+            _OUR_MODULE.sub("", cause),
+            f"Mend that error{raised_at}. Until then the DAG is not scheduled.",
+        )

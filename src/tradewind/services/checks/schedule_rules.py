@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
+from tradewind.model.calendar_spec import CalendarSchedule, Cron
 from tradewind.model.schedule_spec import (
     CronIntervalSchedule,
     CronSchedule,
@@ -18,13 +19,17 @@ from tradewind.model.schedule_spec import (
     DeltaSchedule,
     DeltaTriggerSchedule,
 )
+from tradewind.schedules.calendars.holiday_data import UncoveredYear
 from tradewind.schedules.cron_syntax import cron_fields, parsed_cron, tidy_cron
 from tradewind.schedules.cron_ticks import CronTicks
 from tradewind.schedules.durations import as_delta, counts_months, nominal_length
+from tradewind.schedules.moves import Moves
+from tradewind.schedules.ticks import Ticks
 from tradewind.schedules.timing import Timing
 from tradewind.services.checks.findings import Finding, Rule
 from tradewind.services.checks.subject import Subject
 from tradewind.services.checks.syntax import last_name, number_of, text_of
+from tradewind.services.simulation.outlook import count_until, runs_ahead
 
 _MINUTE, _HOUR, _DAY_OF_MONTH, _MONTH, _DAY_OF_WEEK = range(5)
 _DAY, _WEEK = timedelta(days=1), timedelta(weeks=1)
@@ -58,19 +63,20 @@ def never_fires(subject: Subject) -> Iterator[Finding]:
 
 def cron_traps(subject: Subject) -> Iterator[Finding]:
     for expression in _expressions(subject):
-        written = (
-            each for each in subject.reach(subject.schedule_node) if tidy_cron(text_of(each) or "") == expression
-        )
-        node = next(written, subject.schedule_node)
+        node = _written(subject, expression) or subject.schedule_node
         cron = _Cron(subject, expression)
         traps = {
             Rule.MONTH_END_GUARD: cron.month_end_guard(),
             Rule.SKIPS_SHORT_MONTHS: cron.skips_short_months(),
             Rule.BOTH_DAY_FIELDS: cron.both_day_fields(),
             Rule.DRIFTING_INTERVAL: cron.uneven_step(),
-            Rule.CLOCK_CHANGE: cron.clock_change(),
         }
         yield from (_about_schedule(subject, rule, node, *trap) for rule, trap in traps.items() if trap)
+
+
+def _written(subject: Subject, expression: str) -> ast.AST | None:
+    nodes = subject.reach(subject.schedule_node)
+    return next((each for each in nodes if tidy_cron(text_of(each) or "") == expression), None)
 
 
 def _about_schedule(subject: Subject, rule: Rule, node: ast.AST | None, message: str, fix: str) -> Finding:
@@ -85,6 +91,8 @@ def _expressions(subject: Subject) -> tuple[str, ...]:
             return (expression,)
         case CronTriggerSchedule(expressions):
             return expressions
+        case CalendarSchedule(rules):
+            return tuple(rule.pattern.expression for rule in rules if isinstance(rule.pattern, Cron))
     return ()
 
 
@@ -185,26 +193,46 @@ class _Cron:
                 )
         return None
 
-    def clock_change(self) -> tuple[str, str] | None:
-        subject, timing = self._subject, self._subject.spec.timing
-        # One that fires all through the day is meant to follow the clock.
-        if not 0 < len(self._numbers(_HOUR)) <= 4 or "/" in self._fields[_HOUR]:
-            return None
-        on_the_wall = CronTicks(self._expression, UTC)
-        for change, old, new in _clock_changes(subject.zone, max(subject.now, timing.start_date or subject.now)):
-            tick = on_the_wall.at_or_after(change + min(old, new))
-            if tick and tick < change + max(old, new) and change <= (timing.end_date or change):
-                effect = (
-                    f"does not exist in {subject.zone}, so that run is at {tick + (new - old):%H:%M}"
-                    if new > old
-                    else f"comes twice in {subject.zone}, and the run is at the second"
-                )
-                safe = change + max(old, new)
-                return (
-                    f"The clocks change on {tick:%Y-%m-%d}: {tick:%H:%M} {effect}.",
-                    f"Choose a time outside {change + min(old, new):%H:%M} to {safe:%H:%M}, or schedule it in UTC.",
-                )
-        return None
+
+def clock_change(subject: Subject) -> Iterator[Finding]:
+    timing = subject.spec.timing
+    for zone, on_the_wall in Moves(timing, subject.dialect)._wall_clocks:
+        for change, old, new in _clock_changes(zone, max(subject.now, timing.start_date or subject.now)):
+            first, end = change + min(old, new), change + max(old, new)
+            tick = on_the_wall.at_or_after(first)
+            if not tick or tick >= end or change > (timing.end_date or change) or _fires_all_day(on_the_wall, tick):
+                continue
+            effect = (
+                f"does not exist in {zone}, so that run is at {tick + (new - old):%H:%M}"
+                if new > old
+                else f"comes twice in {zone}, and the run is at the second"
+            )
+            message = f"The clocks change on {tick:%Y-%m-%d}: {tick:%H:%M} {effect}."
+            fix = f"Choose a time before {first:%H:%M} or from {end:%H:%M} on, or schedule it in UTC."
+            written = (_written(subject, expression) for expression in _expressions(subject))
+            node = next(filter(None, written), subject.schedule_node)
+            yield _about_schedule(subject, Rule.CLOCK_CHANGE, node, message, fix)
+            return
+
+
+def _fires_all_day(on_the_wall: Ticks, tick: datetime) -> bool:
+    """Such a schedule is meant to follow the clock."""
+    hours = (tick.replace(hour=hour, minute=0, second=0) for hour in range(24))
+    firsts = ((hour, on_the_wall.at_or_after(hour)) for hour in hours)
+    return sum(first is not None and first - hour < timedelta(hours=1) for hour, first in firsts) > 3
+
+
+def holidays_unknown(subject: Subject) -> Iterator[Finding]:
+    if not subject.dag.timing.is_calendar:
+        return
+    soon = subject.now + timedelta(days=90)
+    try:
+        count_until(runs_ahead(subject.dag, subject.now), soon, 2)
+        count_until(runs_ahead(subject.dag, subject.now, soon), soon)
+    except UncoveredYear as error:
+        message = f"The scheduler will stop at the first run that it cannot date. {error}"
+        fix = "Keep the DAG's runs within the years that are known, or list the holidays yourself."
+        yield subject.finding(Rule.HOLIDAYS_UNKNOWN, subject.schedule_node, message, fix)
 
 
 @cache

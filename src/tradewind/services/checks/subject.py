@@ -2,18 +2,19 @@
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import islice
 
 from tradewind.engine.dialects import GUESS
 from tradewind.model.timing import PlannedRun
+from tradewind.schedules.calendars.holiday_data import UncoveredYear
 from tradewind.schedules.dialects import resolved_schedule
 from tradewind.services.checkouts import LoadedDag
 from tradewind.services.checks.findings import Finding, Place, Rule
 from tradewind.services.checks.syntax import Code, argument, last_name
-from tradewind.services.run_dates import zone_of
-from tradewind.services.simulation.outlook import runs_ahead
+from tradewind.services.simulation.outlook import runs_ahead, zone_of
 
 _SCHEDULE_ARGUMENTS = ("schedule", "schedule_interval", "timetable")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Assign, ast.AnnAssign)
@@ -27,7 +28,7 @@ class Subject:
         self.dag, self.spec, self.sources = loaded.known, loaded.known.spec, loaded.sources
         self.dialect = self.dag.dialect or GUESS
         self.schedule = resolved_schedule(self.spec.timing, self.dialect)
-        self.zone = zone_of(self.spec.timing)
+        self.zone = zone_of(self.dag)
         self.place = Place(self.dag.record.fileloc, loaded.line)
         self.code, self.now = code, now
         self._other_lines = lines_of_file - {loaded.line}
@@ -38,11 +39,15 @@ class Subject:
         if not self.dag.timing.is_periodic or self.dag.timing.is_custom:
             return []
         begin = max(self.now, self.spec.timing.start_date or self.now)
-        runs = list(islice(runs_ahead(self.dag, self.now, begin), _FIRST_RUNS))
-        for days in _SAMPLE_DAYS if runs else ():
-            if runs[-1].run_after < (later := begin + timedelta(days)):
-                runs += islice(runs_ahead(self.dag, self.now, later), 3)
-        return runs or list(islice(runs_ahead(self.dag, self.now, self.spec.timing.start_date), _FIRST_RUNS))
+        runs: list[PlannedRun] = []
+        with suppress(UncoveredYear):
+            runs += islice(runs_ahead(self.dag, self.now, begin), _FIRST_RUNS)
+            for days in _SAMPLE_DAYS if runs else ():
+                if runs[-1].run_after < (later := begin + timedelta(days)):
+                    runs += islice(runs_ahead(self.dag, self.now, later), 3)
+            if not runs:
+                runs += islice(runs_ahead(self.dag, self.now, self.spec.timing.start_date), _FIRST_RUNS)
+        return runs
 
     @cached_property
     def nodes(self) -> list[ast.AST]:

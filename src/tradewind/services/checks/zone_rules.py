@@ -24,7 +24,8 @@ def _differ(one: tzinfo, other: tzinfo, now: datetime) -> bool:
 
 
 def ds_not_local_day(subject: Subject) -> Iterator[Finding]:
-    if subject.dialect is Dialect.NATIVE or not _differ(subject.zone, UTC, subject.now):
+    has_local_dates = subject.dialect is Dialect.NATIVE or subject.dag.timing.is_calendar
+    if has_local_dates or not _differ(subject.zone, UTC, subject.now):
         return
     for use in day_uses(subject):
         instants = _instants(use, subject.sample_runs)

@@ -2,9 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from statistics import median_low
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from tradewind.engine.asset_queue import topic_of
 from tradewind.model.assets import AssetRef, references
@@ -13,17 +16,25 @@ from tradewind.model.dag_spec import DagSpec
 from tradewind.model.dags import DagRecord
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.schedule_spec import ContinuousSchedule
-from tradewind.model.states import RunState, RunType, TaskState
+from tradewind.model.states import RunState, TaskState
 from tradewind.model.timing import PlannedRun
 from tradewind.model.waits import Reason
 from tradewind.scheduler.leader import policy_from
+from tradewind.schedules.calendars.holiday_data import UncoveredYear
 from tradewind.schedules.instants import MICROSECOND
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag
+from tradewind.services.schedule import cursor_of
 from tradewind.services.simulation.busiest import BusyMoment
 from tradewind.services.simulation.foretold import foretell
 from tradewind.services.simulation.machine import MAX_RUNS, MAX_TASKS, Habit, Machine, too_large
-from tradewind.services.simulation.outlook import COUNTED_EXACTLY, count_until, runs_ahead, standing
+from tradewind.services.simulation.outlook import (
+    COUNTED_EXACTLY,
+    count_until,
+    holidays_known_until,
+    runs_ahead,
+    standing,
+)
 from tradewind.store.transaction import Transaction
 
 _RUNS_REMEMBERED = 5
@@ -53,6 +64,7 @@ class Forecast(NamedTuple):
 
 def forecast(installation: Installation, all_dags: list[KnownDag], order: Order) -> Forecast:
     dags = all_dags if order.dag_id is None else _with_sources(all_dags, order.dag_id)
+    dags = [dag._replace(record=replace(dag.record, cursor=cursor_of(installation, dag.record))) for dag in dags]
     foretold = {
         dag.dag_id: foretell(installation, dag, order.now, order.start, order.end, MAX_RUNS + 1)
         for dag in dags
@@ -70,6 +82,9 @@ def forecast(installation: Installation, all_dags: list[KnownDag], order: Order)
     policy = policy_from(installation.settings, installation.airflow)
     machine = Machine(order.start or order.now, placed, policy, pools, habits, stored, foretold)
     machine.run_until(order.end)
+    for state in machine.engine.dags.values():
+        with holidays_known_until(order.end):
+            state.ticks.coming(machine.turn())
 
     notes = _assumptions(dags, order, sum(key in recorded for key in tasks), len(tasks))
     missing = {task.pool for dag in dags for task in dag.spec.tasks} - {pool.name for pool in pools}
@@ -141,10 +156,9 @@ def _habits(transaction: Transaction, dag_id: str) -> dict[tuple[str, str], Habi
 def _dated_ahead(
     transaction: Transaction, record: DagRecord, foretold: Mapping[str, list[PlannedRun]]
 ) -> Iterable[Run]:
-    """The manual and backfill runs that may have taken a coming tick's date."""
+    """The runs that may have taken a coming tick's date."""
     first = next(iter(foretold.get(record.dag_id, ())), record.next_run)
-    runs = transaction.runs.find(FindRuns(record.dag_id, earliest=first.logical_date)) if first else []
-    return (run for run in runs if run.run_type is not RunType.SCHEDULED)
+    return transaction.runs.find(FindRuns(record.dag_id, earliest=first.logical_date)) if first else []
 
 
 def _assumptions(dags: list[KnownDag], order: Order, recorded: int, tasks: int) -> list[str]:
@@ -174,7 +188,9 @@ def _assumptions(dags: list[KnownDag], order: Order, recorded: int, tasks: int) 
 def _backlog(dag: KnownDag, now: datetime, before: datetime) -> str:
     """In words, and empty if there is none."""
     sample = 100
-    count = count_until(runs_ahead(dag, now), min(before, dag.spec.timing.end_date or before) - MICROSECOND, sample)
+    count = 0
+    with suppress(UncoveredYear):
+        count = count_until(runs_ahead(dag, now), min(before, dag.spec.timing.end_date or before) - MICROSECOND, sample)
     return f"{'about ' * (count >= sample)}{count:,}" if count else ""
 
 
