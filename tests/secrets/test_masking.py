@@ -128,6 +128,10 @@ def test_no_way_of_writing_shows_a_secret(home):
     rendered = home.run("tasks", "test", "leaky", "fields", "2024-01-01", "--dry-run").stdout
     assert "echo ***" in rendered
     assert "{'TOKEN': '***'}" in rendered
+    rule = "# " + "-" * 58
+    bannered = home.run("tasks", "render", "leaky", "fields", "2024-01-01").stdout
+    assert f"{rule}\n# property: env\n{rule}\n{{'TOKEN': '***'}}\n" in bannered
+    assert "echo ***" in bannered
     tried = home.run("tasks", "test", "leaky", "every_way", "2024-01-01", exits=1)
     assert "print ***" in tried.stdout
     assert "Zq9" not in tried.stdout + tried.stderr

@@ -87,7 +87,7 @@ def test_task(
 ) -> None:
     """Run one task here, whatever its upstream tasks did. Nothing is recorded."""
     from tradewind.services import lookup
-    from tradewind.services.trials import Trial, Trials, check_index, imagined_run
+    from tradewind.services.trials import Trial, Trials, check_index, run_to_try
 
     installation = common.open_installation(verbose)
     environment = {name: str(value) for name, value in (common.json_object(env_vars, "--env-vars") or {}).items()}
@@ -100,10 +100,7 @@ def test_task(
     dag = lookup.find_dag(installation, dag_id, subdir)
     dag.task(task_id)
     lookup.say_if_guessed(installation, dag)
-    run, date = lookup.run_named(installation, dag_id, run_name) if run_name else (None, datetime.now(UTC))
-    run = run or (
-        imagined_run(installation, dag, date) if date else lookup.find_run(installation, dag_id, run_name or "")
-    )
+    run = run_to_try(installation, dag, run_name)
     check_index(installation, dag, run, task_id, map_index)
     with Trials(installation, dag) as trials:
         outcome = trials.run(run, task_id, map_index, trial)
@@ -122,4 +119,12 @@ def render(
     verbose: Verbose = False,
 ) -> None:
     """Show a task's template fields as it would get them in a run, which need not exist."""
-    test_task(dag_id, task_id, run_name, dry_run=True, map_index=map_index, subdir=subdir, verbose=verbose)
+    from tradewind.services import lookup, rendered, trials
+
+    installation = common.open_installation(verbose)
+    dag = lookup.find_dag(installation, dag_id, subdir)
+    dag.task(task_id)
+    lookup.say_if_guessed(installation, dag)
+    run, rule = trials.run_to_try(installation, dag, run_name), "# " + "-" * 58
+    for field in rendered.rendered_fields(installation, dag, run, task_id, map_index):
+        print(rule, f"# property: {field.name}", rule, field.text, sep="\n")

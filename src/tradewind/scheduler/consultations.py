@@ -1,4 +1,4 @@
-"""Has a worker run users' code for one reply: a custom timetable's dates, or the list of plugins."""
+"""Has a worker run users' code for one reply: a custom timetable's dates, the list of plugins, or a task's fields."""
 
 import asyncio
 from collections.abc import Iterator
@@ -13,7 +13,16 @@ from tradewind.scheduler.parents import Parents
 from tradewind.store.store import Store
 from tradewind.worker.alarms import longest_consultation_seconds
 from tradewind.worker.family import describe_exit
-from tradewind.worker.messages import PluginsJob, PluginsListed, TimetableAnswered, TimetableJob, ToLeader
+from tradewind.worker.messages import (
+    PluginsJob,
+    PluginsListed,
+    Rendered,
+    RenderJob,
+    TaskJob,
+    TimetableAnswered,
+    TimetableJob,
+    ToLeader,
+)
 
 # After the worker has exited, how long its last message may take to be read.
 _DRAIN_SECONDS = 1
@@ -56,14 +65,19 @@ async def survey_plugins(parents: Parents, store: Store, settings: Settings) -> 
     )
 
 
+async def render_fields(job: TaskJob, parents: Parents, store: Store, settings: Settings) -> Rendered:
+    reply = await _consult(RenderJob(job), parents, store, settings)
+    return reply if isinstance(reply, Rendered) else Rendered(fault=str(reply))
+
+
 async def _consult(
-    job: TimetableJob | PluginsJob, parents: Parents, store: Store, settings: Settings
+    job: TimetableJob | PluginsJob | RenderJob, parents: Parents, store: Store, settings: Settings
 ) -> ToLeader | str:
     """The reply, or why there is none."""
     reply: asyncio.Future[ToLeader] = asyncio.get_running_loop().create_future()
 
     def listen(message: ToLeader) -> None:
-        if isinstance(message, TimetableAnswered | PluginsListed) and not reply.done():
+        if isinstance(message, TimetableAnswered | PluginsListed | Rendered) and not reply.done():
             reply.set_result(message)
 
     try:

@@ -19,7 +19,7 @@ from tradewind.model.timing import Interval
 from tradewind.scheduler.conversation import give_job
 from tradewind.scheduler.parents import Parents
 from tradewind.services.installation import Installation
-from tradewind.services.lookup import KnownDag
+from tradewind.services.lookup import KnownDag, find_run, run_named
 from tradewind.services.timetables import manual_run
 from tradewind.worker.family import describe_exit
 from tradewind.worker.messages import AttemptEnded, TaskJob, ToLeader
@@ -49,6 +49,29 @@ def imagined_run(
         dag_version=dag.record.version,
         queued_at=now,
         started_at=now,
+    )
+
+
+def run_to_try(installation: Installation, dag: KnownDag, id_or_date: str | None) -> Run:
+    """The run of that id or date, or else an imagined one. With neither, it is dated now."""
+    run, date = run_named(installation, dag.dag_id, id_or_date) if id_or_date else (None, datetime.now(UTC))
+    return run or (
+        imagined_run(installation, dag, date) if date else find_run(installation, dag.dag_id, id_or_date or "")
+    )
+
+
+def imagined_instance(run: Run, task: TaskSpec, map_index: int) -> TaskInstance:
+    return TaskInstance(
+        dag_id=run.dag_id,
+        run_id=run.run_id,
+        task_id=task.task_id,
+        map_index=map_index,
+        state=TaskState.RUNNING,
+        try_number=1,
+        max_tries=task.retry.retries,
+        pool=task.pool,
+        pool_slots=task.pool_slots,
+        started_at=datetime.now(UTC),
     )
 
 
@@ -93,19 +116,7 @@ class Trials:
         self._runner.close()
 
     def run(self, run: Run, task_id: str, map_index: int, trial: Trial) -> Outcome:
-        task = self._dag.task(task_id)
-        instance = TaskInstance(
-            dag_id=run.dag_id,
-            run_id=run.run_id,
-            task_id=task_id,
-            map_index=map_index,
-            state=TaskState.RUNNING,
-            try_number=1,
-            max_tries=task.retry.retries,
-            pool=task.pool,
-            pool_slots=task.pool_slots,
-            started_at=datetime.now(UTC),
-        )
+        instance = imagined_instance(run, self._dag.task(task_id), map_index)
         return self._runner.run(self._run(TaskJob(uuid.uuid4().hex, run, instance, self._dag.record.fileloc, trial)))
 
     async def _run(self, job: TaskJob) -> Outcome:

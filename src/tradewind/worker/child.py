@@ -23,6 +23,7 @@ from tradewind.worker.messages import (
     Job,
     ParseJob,
     PluginsJob,
+    RenderJob,
     TaskJob,
     TimetableJob,
     job_decoder,
@@ -55,7 +56,7 @@ def _do(job: Job, link: Link, settings: Settings) -> None:
         case CallbackJob():
             logs.after_redirect.append(masked_output.start_on_first_secret)
             run_callback_job(job, link, settings)
-        case TimetableJob() | PluginsJob():
+        case TimetableJob() | PluginsJob() | RenderJob():
             reply_to(job, link, settings)
         case HostJob():
             # Imported here, as asyncio would make every fork dearer.

@@ -43,6 +43,23 @@ class TaskJob(Struct, tag=True):
     trial: Trial | None = None
 
 
+class RenderJob(Struct, tag=True):
+    task: TaskJob
+
+
+class RenderedField(Struct):
+    name: str
+    # Only what JSON holds.
+    value: Any
+    # As Python prints it.
+    text: str
+
+
+class Rendered(Struct, tag=True):
+    fields: list[RenderedField] = []
+    fault: str | None = None
+
+
 class CallbackJob(Struct, tag=True):
     callback: Callback
     run: Run
@@ -150,9 +167,10 @@ ToLeader = (
     | StepDown
     | TimetableAnswered
     | PluginsListed
+    | Rendered
     | ParseLimit
 )
-Job = ParseJob | TaskJob | CallbackJob | HostJob | TimetableJob | PluginsJob
+Job = ParseJob | TaskJob | CallbackJob | HostJob | TimetableJob | PluginsJob | RenderJob
 
 job_decoder = msgspec.json.Decoder[Job](Job)
 host_decoder = msgspec.json.Decoder[RunTrigger | StopTrigger](RunTrigger | StopTrigger)
