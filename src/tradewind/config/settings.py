@@ -21,6 +21,8 @@ T = TypeVar("T")
 READ_WHERE_USED = frozenset(
     f"{section}.{key}"
     for section, keys in {
+        "api": "base_url host maximum_page_limit port ssl_cert ssl_key",
+        "api_auth": "jwt_expiration_time",
         "core": """allowed_deserialization_classes fernet_key fernet_key_cmd fernet_key_secret
             hide_sensitive_var_conn_fields max_map_length sensitive_var_conn_names test_connection""",
         "email": """default_email_on_failure default_email_on_retry email_backend email_conn_id from_email
@@ -32,6 +34,8 @@ READ_WHERE_USED = frozenset(
         "smtp": """smtp_host smtp_mail_from smtp_password smtp_port smtp_retry_limit smtp_ssl smtp_starttls
             smtp_timeout smtp_user""",
         "standard": "venv_install_method",
+        "webserver": """base_url session_lifetime_minutes web_server_host web_server_port web_server_ssl_cert
+            web_server_ssl_key""",
     }.items()
     for key in keys.split()
 )
@@ -103,7 +107,7 @@ class Settings:
         if found.is_from_file and "\n" in found.text and parse is not _names:
             raise ConfigError(f"[{section}] {key} in {found.origin} runs on into the next line. Unindent that line.")
         try:
-            value = parse(_bare(found.text) if found.is_from_file else found.text)
+            value = parse(bare(found.text) if found.is_from_file else found.text)
         except ScheduleError as error:
             raise ConfigError(f"[{section}] {key} in {found.origin}: {error}") from None
         except ValueError as error:
@@ -135,7 +139,7 @@ def current_settings() -> Settings:
     return Settings(os.environ)
 
 
-def _bare(text: str) -> str:
+def bare(text: str) -> str:
     """A value without the comment after it, or the quotes around it."""
     if quoted := re.fullmatch(r"""(["'])(.*?)\1(\s+[#;].*)?""", text):
         return quoted[2]
@@ -154,7 +158,7 @@ def _boolean(text: str) -> bool:
     return spellings[word]
 
 
-def _whole_number(least: int) -> Callable[[str], int]:
+def whole_number(least: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         digits = text.partition("#")[0].strip()
         if not digits.removeprefix("-").isdecimal() or int(digits) < least:
@@ -164,7 +168,7 @@ def _whole_number(least: int) -> Callable[[str], int]:
     return parse
 
 
-_slots, _count, _positive = _whole_number(-1), _whole_number(0), _whole_number(1)
+_slots, _count, _positive = whole_number(-1), whole_number(0), whole_number(1)
 
 
 def _seconds(text: str) -> float:

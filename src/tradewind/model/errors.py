@@ -19,6 +19,10 @@ class NotFoundError(TradewindError):
     """No DAG, task, run or other named thing has that name."""
 
 
+class UnavailableError(TradewindError):
+    """Something that Tradewind needs cannot be used just now. The same request may work later."""
+
+
 class ScheduleError(TradewindError, ValueError):
     """A schedule that cannot be read, or cannot do what was asked of it."""
 

@@ -10,7 +10,7 @@ import psutil
 from sqlalchemy import URL, Connection, create_engine, event, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
-from tradewind.model.errors import ConfigError, TradewindError
+from tradewind.model.errors import ConfigError, UnavailableError
 from tradewind.store import tables
 
 _BUSY_SECONDS = 30
@@ -21,7 +21,7 @@ _NETWORK_FILE_SYSTEMS = frozenset(
 _LOCK_HEAD = select(tables.head.c.id).with_for_update()
 
 
-class StoreError(TradewindError):
+class StoreError(UnavailableError):
     """The database cannot be reached or written just now. Nothing is known of the transaction that was open."""
 
 

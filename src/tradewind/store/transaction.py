@@ -6,7 +6,9 @@ from sqlalchemy import Connection
 
 from tradewind.config.keys import Cipher
 from tradewind.model.dags import DagSnapshot
+from tradewind.store.accounts import Accounts
 from tradewind.store.assets import Assets
+from tradewind.store.audit import Audit
 from tradewind.store.backfills import Backfills
 from tradewind.store.callbacks import Callbacks
 from tradewind.store.dags import Dags
@@ -30,6 +32,8 @@ class Transaction:
         self.assets = Assets(connection)
         self.callbacks = Callbacks(connection)
         self.history = History(connection)
+        self.accounts = Accounts(connection)
+        self.audit = Audit(connection)
 
     def secrets(self, cipher: Cipher) -> Secrets:
         return Secrets(self.connection, cipher)

@@ -1,0 +1,31 @@
+"""The audit log."""
+
+from msgspec.structs import asdict
+from sqlalchemy import Connection, insert
+
+from tradewind.model.access import AuditEntry
+from tradewind.store.access_tables import audit_entry
+from tradewind.store.statements import records, select_records
+
+
+class Audit:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def add(self, entry: AuditEntry) -> None:
+        row = asdict(entry)
+        del row["id"]
+        self._connection.execute(insert(audit_entry), row)
+
+    def latest(
+        self, limit: int, *, before: int | None = None, username: str = "", dag_id: str = ""
+    ) -> list[AuditEntry]:
+        """Newest first."""
+        query = select_records(audit_entry, AuditEntry).order_by(audit_entry.c.id.desc()).limit(limit)
+        if before is not None:
+            query = query.where(audit_entry.c.id < before)
+        if username:
+            query = query.where(audit_entry.c.username == username)
+        if dag_id:
+            query = query.where(audit_entry.c.dag_id == dag_id)
+        return records(self._connection, AuditEntry, query)
