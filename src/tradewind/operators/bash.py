@@ -16,6 +16,7 @@ from tradewind.authoring.context import Context, context_to_airflow_vars
 from tradewind.authoring.exceptions import AirflowException, AirflowSkipException
 from tradewind.authoring.signatures import determine_kwargs
 from tradewind.authoring.task_decorator import DecoratedOperator, task_decorator_factory
+from tradewind.model.states import Dialect
 from tradewind.operators.subprocess_hook import SubprocessHook, SubprocessResult
 
 if TYPE_CHECKING:
@@ -106,11 +107,12 @@ class _BashDecoratedOperator(DecoratedOperator, BashOperator):
     custom_operator_name = "@task.bash"
 
     def __init__(self, **kwargs: Any) -> None:
-        # A return annotation on the function describes the command, not the task's result.
-        kwargs["multiple_outputs"] = False
         super().__init__(bash_command=NOTSET, **kwargs)
 
     def execute(self, context: Context) -> Any:
+        if self.multiple_outputs and self._dag and self._dag.dialect is Dialect.AIRFLOW_2:
+            self.log.warning("As in Airflow 2, `multiple_outputs` has no effect on @task.bash.")
+            self.multiple_outputs = False
         context.update(self.op_kwargs)
         command = self.python_callable(*self.op_args, **determine_kwargs(self.python_callable, self.op_args, context))
         if not isinstance(command, str) or not command.strip():
@@ -120,4 +122,6 @@ class _BashDecoratedOperator(DecoratedOperator, BashOperator):
 
 
 def bash_task(python_callable: Callable[..., Any] | None = None, **kwargs: Any) -> Any:
+    # A return annotation on the function describes the command, not the task's result.
+    kwargs["multiple_outputs"] = bool(kwargs.get("multiple_outputs"))
     return task_decorator_factory(python_callable, decorated_operator_class=_BashDecoratedOperator, **kwargs)
