@@ -185,11 +185,12 @@ class _Cron:
             if cycle % step and (field != _DAY_OF_MONTH or self._is_open(_DAY_OF_WEEK)):
                 values = self._numbers(field)
                 shown = ", ".join(map(str, values if len(values) <= 6 else [*values[:2], "...", values[-1]]))
-                delta = "relativedelta" if field == _MONTH else "timedelta"
+                is_days = field == _DAY_OF_MONTH
+                even = f"`every(days={step})` from tradewind.schedules" if is_days else f"a step that divides {cycle}"
                 return (
                     f"`{self._fields[field]}` is not every {step} {unit}. It starts over each {whole}, and so names "
                     f"{shown}.",
-                    f"For even gaps use `{delta}({unit}={step})`. If those are meant, list them.",
+                    f"For even gaps use {even}. If those are meant, list them.",
                 )
         return None
 
@@ -266,7 +267,7 @@ def drifting_interval(subject: Subject) -> Iterator[Finding]:
             return
         drift, fix = f"slides off day {start.day} for good at the first shorter month", "`month_end(...)` or a cron"
     elif not counts_months(schedule.delta) and length > timedelta(hours=1) and _DAY % length and length % _DAY:
-        drift, fix = "moves through the day", f"a cron, such as `{at} * * *`"
+        drift, fix = "moves through the day", "a cron, or an interval that divides a day"
     elif not counts_months(schedule.delta) and length > _WEEK and length % _WEEK:
         is_monthly = length.days >= 28
         drift = f"moves through the {'month' if is_monthly else 'week'}"

@@ -54,7 +54,7 @@ def _judge(subject: Subject, task: TaskSpec, target: KnownDag, offset: timedelta
         return
     message = (
         f"{opening}, and {'there never is one' if unmet == dates else 'at times there is none'}. The run dated "
-        f"{subject.clock(unmet[0])} in {subject.zone} waits for {subject.clock(unmet[0] - offset)} until it times out."
+        f"{subject.clock(unmet[0])} in {subject.zone} looks in vain for {subject.clock(unmet[0] - offset)}."
     )
     yield subject.finding(Rule.SENSOR_MISALIGNED, call, message, _fix(subject, target, dates))
 
