@@ -118,7 +118,7 @@ def test_a_run_that_passes_its_timeout_fails_and_its_tasks_are_stopped(world):
     assert world.machine.stopped == world.machine.running.keys()
     assert [callback.reason for callback in world.machine.callbacks] == ["timed_out"]
     world.restart()
-    assert world.settle().end("a").states() == {"a": "skipped", "b": "skipped"}
+    assert world.settle().end("a").states() == {"a": "skipped", "b": None}
 
 
 def test_consecutive_failures_pause_the_dag(world):

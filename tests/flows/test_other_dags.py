@@ -9,7 +9,7 @@ PARENT_AND_CHILDREN = """
     from airflow.operators.trigger_dagrun import TriggerDagRunOperator
 
     DAILY = {"schedule_interval": "@daily", "start_date": datetime(2024, 1, 1)}
-    NOTE = 'echo "{{ dag.dag_id }} {{ run_id }} {{ next_ds }}" >> $OUT/ran'
+    NOTE = 'echo "{{ dag.dag_id }} {{ run_id }} {{ data_interval_end | ds }}" >> $OUT/ran'
 
     with DAG("parent.inner", **DAILY) as inner:
         BashOperator(task_id="note", bash_command=NOTE)

@@ -31,7 +31,7 @@ class DagRun:
         self._zone: tzinfo = dag.timezone if dag and (record.dialect is Dialect.NATIVE or dag.calendar) else utc
         self.dag_id, self.run_id, self.state, self.conf = record.dag_id, record.run_id, record.state, record.conf
         self.run_type = DagRunType(record.run_type.value)
-        self.external_trigger = record.run_type is RunType.MANUAL
+        self.external_trigger = record.run_type is RunType.MANUAL or bool(dag and dag.parent_dag)
         self.logical_date = self.execution_date = self.localize(record.logical_date)
         self.data_interval_start = self.localize(record.interval_start)
         self.data_interval_end = self.localize(record.interval_end)

@@ -235,10 +235,10 @@ class ActiveRun:
                 self._finish(turn, instance, state, f"{failed.task_id} failed, and the DAG has fail_fast.")
 
     def give_up(self, turn: Turn, state: TaskState, reason: str) -> None:
-        """End every unfinished task."""
+        """End every unfinished task. As in Airflow, one that was never reached is not called skipped."""
         self.may_start_tasks = False
         for instance in self.instances.values():
-            if instance.state not in FINISHED_TASK_STATES:
+            if instance.state not in FINISHED_TASK_STATES and (instance.state or state is not TaskState.SKIPPED):
                 self._finish(turn, instance, state, reason)
 
     def _finish(self, turn: Turn, instance: TaskInstance, state: TaskState, reason: str | None) -> None:
