@@ -47,6 +47,8 @@ class Home:
         self.out.mkdir()
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("AIRFLOW", "TRADEWIND"))}
         self.env |= {variable: str(root), "OUT": str(self.out)}
+        # Any free port, so that no test needs 8080.
+        self.set(webserver__web_server_port=0)
         self._processes = []
         self._store = None
 

@@ -62,7 +62,6 @@ class Web:
 
     def serve(self, command="webserver"):
         """Start the real command on a free port, and give its address. `standalone` schedules too."""
-        self.home.set(webserver__web_server_port=0)
         self.process = self.home.start(command)
         self.url = served_address(self.process)
         return self.url

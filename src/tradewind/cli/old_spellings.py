@@ -6,13 +6,16 @@ OLD_COMMANDS = {
     "backfill": "dags backfill",
     "checkdb": "db check",
     "clear": "tasks clear",
+    "create_user": "users create",
     "dag_state": "dags state",
     "datasets": "assets",
     "delete_dag": "dags delete",
+    "delete_user": "users delete",
     "initdb": "db init",
     "list_dag_runs": "dags list-runs",
     "list_dags": "dags list",
     "list_tasks": "tasks list",
+    "list_users": "users list",
     "next_execution": "dags next-execution",
     "pause": "dags pause",
     "pool": "pools list",
@@ -20,6 +23,7 @@ OLD_COMMANDS = {
     "resetdb": "db reset",
     "run": "tasks run",
     "show_dag": "dags show",
+    "sync_perm": "sync-perm",
     "task_failed_deps": "tasks failed-deps",
     "task_state": "tasks state",
     "test": "tasks test",
@@ -50,8 +54,10 @@ def modernise(words: list[str]) -> list[str]:
         return chosen
     if words == ["config"]:
         return ["config", "list"]
-    if command == "scheduler":
-        return [command, *(_flag(word, {}) for word in rest)]
+    if command in ("scheduler", "webserver"):
+        return [command, *(_flag(word, {"-hn": "--hostname"}) for word in rest)]
+    if command == "roles":
+        return [command, *_one_value_per_flag(rest)]
     if command not in OLD_COMMANDS or (command == "backfill" and _is_for_backfill_group(rest)):
         return words
     return [*OLD_COMMANDS[command].split(), *(_flag(word, _FLAGS_OF_COMMAND.get(command, {})) for word in rest)]
@@ -77,6 +83,19 @@ def _connection_words(words: list[str]) -> Iterator[str]:
             yield from filter(None, [value])
         else:
             yield _flag(word, {}) if name.startswith("--conn_") else word
+
+
+def _one_value_per_flag(words: list[str]) -> Iterator[str]:
+    """Airflow takes `-a can_read can_edit`, where our parser needs the flag before each value."""
+    flag, has_value = None, False
+    for word in words:
+        if word.startswith("-"):
+            flag, has_value = word if word in ("-a", "--action", "-r", "--resource") else None, False
+        elif flag and has_value:
+            yield flag
+        else:
+            has_value = True
+        yield word
 
 
 def _is_for_backfill_group(rest: list[str]) -> bool:

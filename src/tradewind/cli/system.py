@@ -1,6 +1,7 @@
 """The commands that stay up: `scheduler`, `standalone`, `triggerer` and `dag-processor`."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,22 +15,22 @@ from tradewind.model.errors import UsageError
 if TYPE_CHECKING:
     from tradewind.services.installation import Installation
 
-_Daemon = Annotated[bool, Option("-D", "--daemon", help="Run in the background.")]
-_Pid = Annotated[Path | None, Option(help="Write the process id to this file.")]
-_Stdout = Annotated[Path | None, Option(help="With -D, where its output goes.")]
-_Stderr = Annotated[Path | None, Option(help="With -D, where its log goes.")]
-_LogFile = Annotated[Path | None, Option("-l", "--log-file", help="Write the log to this file too.")]
+Daemon = Annotated[bool, Option("-D", "--daemon", help="Run in the background.")]
+Pid = Annotated[Path | None, Option(help="Write the process id to this file.")]
+Stdout = Annotated[Path | None, Option(help="With -D, where its output goes.")]
+Stderr = Annotated[Path | None, Option(help="With -D, where its log goes.")]
+LogFile = Annotated[Path | None, Option("-l", "--log-file", help="Write the log to this file too.")]
 _NumRuns = Annotated[int, Option("-n", "--num-runs", hidden=True)]
 _SkipServeLogs = Annotated[bool, Option("-s", "--skip-serve-logs", help="Always on: it opens no port.")]
 
 
 def scheduler(
     subdir: Annotated[str | None, Option("-S", "--subdir", metavar="PATH", help="Use this as the DAG folder.")] = None,
-    daemon: _Daemon = False,
-    pid: _Pid = None,
-    stdout: _Stdout = None,
-    stderr: _Stderr = None,
-    log_file: _LogFile = None,
+    daemon: Daemon = False,
+    pid: Pid = None,
+    stdout: Stdout = None,
+    stderr: Stderr = None,
+    log_file: LogFile = None,
     num_runs: _NumRuns = -1,
     skip_serve_logs: _SkipServeLogs = False,
     verbose: Verbose = False,
@@ -43,23 +44,29 @@ def scheduler(
         os.environ["TRADEWIND__CORE__DAGS_FOLDER"] = os.path.abspath(os.path.expanduser(subdir))
     installation = common.open_installation()
     if daemon:
-        _start_daemon(installation, "scheduler", pid, stdout, stderr, log_file)
+        start_daemon(installation, "scheduler", pid, stdout, stderr, log_file)
         return
     scheduling.start_logging("DEBUG" if verbose else installation.settings.logging_level, log_file)
     scheduling.run_scheduler(installation, pid)
 
 
 def standalone(verbose: Verbose = False) -> None:
-    """Run all of Tradewind in this terminal, until Ctrl-C."""
-    scheduler(verbose=verbose)
+    """Run the scheduler and the web server in this terminal, until Ctrl-C."""
+    from tradewind.services import scheduling
+    from tradewind.services.web_process import web_server_beside
+
+    installation = common.open_installation()
+    scheduling.start_logging("DEBUG" if verbose else installation.settings.logging_level)
+    with web_server_beside(verbose=verbose):
+        scheduling.run_scheduler(installation, None)
 
 
 def triggerer(
-    daemon: _Daemon = False,
-    pid: _Pid = None,
-    stdout: _Stdout = None,
-    stderr: _Stderr = None,
-    log_file: _LogFile = None,
+    daemon: Daemon = False,
+    pid: Pid = None,
+    stdout: Stdout = None,
+    stderr: Stderr = None,
+    log_file: LogFile = None,
     capacity: Annotated[int | None, Option(help="No effect: the scheduler runs every trigger.")] = None,
     skip_serve_logs: _SkipServeLogs = False,
     verbose: Verbose = False,
@@ -69,11 +76,11 @@ def triggerer(
 
 
 def dag_processor(
-    daemon: _Daemon = False,
-    pid: _Pid = None,
-    stdout: _Stdout = None,
-    stderr: _Stderr = None,
-    log_file: _LogFile = None,
+    daemon: Daemon = False,
+    pid: Pid = None,
+    stdout: Stdout = None,
+    stderr: Stderr = None,
+    log_file: LogFile = None,
     num_runs: _NumRuns = -1,
     bundle: Bundle = None,
     verbose: Verbose = False,
@@ -90,23 +97,26 @@ def _stand_in(
     from tradewind.services import scheduling
 
     if daemon:
-        _start_daemon(common.open_installation(), name, pid, stdout, stderr, log_file)
+        start_daemon(common.open_installation(), name, pid, stdout, stderr, log_file)
     else:
         scheduling.start_logging("INFO", log_file)
         scheduling.stand_in_for(name, pid)
 
 
-def _start_daemon(
+def start_daemon(
     installation: "Installation",
     name: str,
     pid: Path | None,
     stdout: Path | None,
     stderr: Path | None,
     log_file: Path | None,
+    flags: Sequence[str] = (),
 ) -> None:
     from tradewind.services import scheduling
 
     state = installation.settings.home.state
     stdout, stderr = stdout or state / f"{name}.out", stderr or state / f"{name}.err"
-    process_id = scheduling.start_daemon(installation, name, pid or state / f"{name}.pid", stdout, stderr, log_file)
+    process_id = scheduling.start_daemon(
+        installation, name, pid or state / f"{name}.pid", stdout, stderr, log_file, flags
+    )
     say(f"The {name} runs as process {process_id}, and logs to {stderr}.")

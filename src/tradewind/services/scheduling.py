@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 
 from tradewind.model.errors import TradewindError
@@ -71,11 +71,17 @@ def _run_until_stopped(work: Callable[[], Coroutine[None, None, None]], pid_file
 
 
 def start_daemon(
-    installation: Installation, name: str, pid_file: Path, stdout: Path, stderr: Path, log_file: Path | None
+    installation: Installation,
+    name: str,
+    pid_file: Path,
+    stdout: Path,
+    stderr: Path,
+    log_file: Path | None,
+    flags: Sequence[str] = (),
 ) -> int:
     if name == "scheduler" and installation.has_scheduler() and pid_file.exists():
         raise TradewindError(f"A scheduler is already running; {pid_file} has its process id.")
-    command = [sys.executable, "-P", "-m", "tradewind", name, "--pid", str(pid_file)]
+    command = [sys.executable, "-P", "-m", "tradewind", name, "--pid", str(pid_file), *flags]
     with stdout.open("ab") as out, stderr.open("ab") as err:
         process = subprocess.Popen(
             command + (["--log-file", str(log_file)] if log_file else []),

@@ -1,5 +1,7 @@
 """The audit log: who changed what. It holds names, never the values that were set."""
 
+import os
+import pwd
 from datetime import UTC, datetime
 
 from tradewind.model.access import AuditEntry
@@ -33,6 +35,15 @@ def entry(
 def record(installation: Installation, new: AuditEntry) -> None:
     with installation.store.write() as transaction:
         transaction.audit.add(new)
+
+
+def record_command(installation: Installation, command: str, target: str, detail: str = "") -> None:
+    """Under the name of the system's user who typed it."""
+    try:
+        who = pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        who = str(os.getuid())
+    record(installation, entry(who, command, target, address="command line", detail=detail))
 
 
 def latest(
