@@ -11,7 +11,7 @@ def test_parallelism_holds_across_dags_and_the_highest_priority_goes_first(world
     world.restart(parallelism=1)
     world.save(dag(task("low"), task("high", priority=9)), dag(task("middle", priority=5), dag_id="e"))
     wait = world.why("low")
-    assert (wait.reason, [name.rpartition("/")[2] for name in wait.held_by]) == ("parallelism", ["high"])
+    assert (wait.reason, [each.task_id for each in wait.held_by]) == ("parallelism", ["high"])
     assert [name for *_, name, _ in world.drain().machine.history] == ["high", "middle", "low"]
 
 

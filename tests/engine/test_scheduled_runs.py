@@ -16,7 +16,7 @@ def test_catch_up_keeps_to_max_active_runs_and_goes_oldest_first(world):
     world.save(dag(task("a"), timing=daily(), max_active_runs=2))
     assert world.dates() == ["03-01", "03-02"]
     assert world.why().reason == "max_active_runs"
-    assert world.why().held_by == tuple(run.run_id for run in world.runs())
+    assert [each.run_id for each in world.why().held_by] == [run.run_id for run in world.runs()]
     assert world.drain().dates() == ["03-01", "03-02", "03-03", "03-04"]
     assert (world.why().reason, world.why().until, world.next_step) == ("not_due", at("2024-03-06"), at("2024-03-06"))
 

@@ -67,7 +67,9 @@ class Event:
 
 
 def events_behind(run: Run, dag: DAG | None) -> list[Event]:
-    if run.run_type not in (RunType.DATASET_TRIGGERED, RunType.ASSET_TRIGGERED):
+    # A backfill that is carried downstream gives its runs the events of their dates.
+    may_be_fed = run.backfill_id or run.run_type is RunType.BACKFILL
+    if not may_be_fed and run.run_type not in (RunType.DATASET_TRIGGERED, RunType.ASSET_TRIGGERED):
         return []
     return [Event(record, dag) for record in ask(FindAssetEvents(consumed_by=(run.dag_id, run.run_id)))]
 

@@ -3,7 +3,7 @@
 import html
 import inspect
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -88,13 +88,17 @@ def work_after(ti: TaskInstance, state: TaskState, error: BaseException | None) 
     return work
 
 
-def run_callback(dag: DAG, callback: Callback, run: Run, ti: runs.TaskInstance | None) -> None:
+def run_callback(
+    dag: DAG, callback: Callback, run: Run, ti: runs.TaskInstance | None, causes: Sequence[object] = ()
+) -> None:
     """Carry out a callback that no task's own process could."""
     match callback.occasion:
         case Occasion.RUN_SUCCEEDED:
             _report_run(dag, "on_success_callback", callback, replace(run, state=RunState.SUCCESS), ti)
         case Occasion.RUN_FAILED:
             _report_run(dag, "on_failure_callback", callback, replace(run, state=RunState.FAILED), ti)
+        case Occasion.SILENCE:
+            _report_silence(dag, callback, run, ti, causes)
         case Occasion.SLA_MISSED:
             _report_sla_miss(dag, callback, DagRun(run, dag))
         case Occasion.DEADLINE_MISSED:
@@ -114,14 +118,31 @@ def _context_of(dag: DAG, run: Run, record: runs.TaskInstance) -> Context:
     return context
 
 
-def _report_run(dag: DAG, name: str, callback: Callback, run: Run, record: runs.TaskInstance | None) -> None:
+def _context_of_run(dag: DAG, callback: Callback, run: Run, record: runs.TaskInstance | None) -> Context:
     if record is not None and dag.has_task(record.task_id):
         context = _context_of(dag, run, record)
     else:
         context = Context(dag=dag, dag_run=DagRun(run, dag), run_id=run.run_id)
     context["reason"] = callback.reason
+    return context
+
+
+def _report_run(dag: DAG, name: str, callback: Callback, run: Run, record: runs.TaskInstance | None) -> None:
+    context = _context_of_run(dag, callback, run, record)
     with set_current_context(context):
         call_each(getattr(dag, name), f"DAG's {name}", context)
+
+
+def _report_silence(
+    dag: DAG, callback: Callback, run: Run, record: runs.TaskInstance | None, causes: Sequence[object]
+) -> None:
+    log.warning("%s", callback.reason)
+    context = _context_of_run(dag, callback, run, record)
+    context.update(exception=AirflowException(callback.reason), why=list(causes))
+    # Many DAGs name their notifier only for their tasks.
+    callbacks = dag.on_failure_callback or dag.default_args.get("on_failure_callback")
+    with set_current_context(context):
+        call_each(callbacks, "DAG's on_failure_callback", context)
 
 
 def _report_task(dag: DAG, callback: Callback, run: Run, record: runs.TaskInstance | None) -> None:

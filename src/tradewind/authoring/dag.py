@@ -85,6 +85,7 @@ class DAG(LoggingMixin):
         max_active_tasks: int | None = None,
         max_consecutive_failed_dag_runs: int | None = None,
         dagrun_timeout: timedelta | None = None,
+        max_silence: timedelta | None = None,
         is_paused_upon_creation: bool | None = None,
         auto_register: bool = True,
         template_searchpath: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
@@ -147,6 +148,7 @@ class DAG(LoggingMixin):
             max_consecutive_failed_dag_runs or settings.max_consecutive_failed_dag_runs
         )
         self.dagrun_timeout = dagrun_timeout
+        self.max_silence = max_silence
         self.is_paused_upon_creation = is_paused_upon_creation
         self.disable_bundle_versioning = disable_bundle_versioning
         self.rerun_with_latest_version = rerun_with_latest_version

@@ -96,6 +96,7 @@ class DagOptions(TypedDict, total=False):
     max_active_tasks: int | None
     max_consecutive_failed_dag_runs: int | None
     dagrun_timeout: timedelta | None
+    max_silence: timedelta | None
     is_paused_upon_creation: bool | None
     auto_register: bool
     template_searchpath: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None

@@ -71,6 +71,7 @@ def describe(dag: DAG) -> DagSpec:
         max_active_tasks=_whole_number(dag, "max_active_tasks"),
         run_timeout_seconds=_seconds(dag.dagrun_timeout, "dagrun_timeout") or None,
         max_consecutive_failed_runs=_whole_number(dag, "max_consecutive_failed_dag_runs"),
+        max_silence_seconds=_max_silence(dag),
         paused_at_creation=current_settings().dags_are_paused_at_creation if paused is None else bool(paused),
         display_name=None if dag.dag_display_name == dag.dag_id else _text(dag, "dag_display_name"),
         description=_text(dag, "description"),
@@ -88,6 +89,15 @@ def describe(dag: DAG) -> DagSpec:
         deadlines=_deadlines(dag),
         parent_dag_id=dag.parent_dag.dag_id if dag.parent_dag else None,
     )
+
+
+def _max_silence(dag: DAG) -> float | None:
+    limit = dag.max_silence
+    if limit is not None and not (isinstance(limit, timedelta) and limit > timedelta(0)):
+        raise InvalidArgument(
+            f"`max_silence` of {dag!r} must be a positive timedelta, such as timedelta(hours=26), not {limit!r}."
+        )
+    return None if limit is None else limit.total_seconds()
 
 
 def _groups(dag: DAG) -> tuple[GroupSpec, ...]:

@@ -10,6 +10,7 @@ from tradewind.cli.common import DagId, IsRegex, Output, Subdir, Verbose, Yes
 from tradewind.cli.dags import app
 from tradewind.cli.output import Format, ask, confirm, counted, say, show, stamp
 from tradewind.model.errors import TradewindError, UsageError
+from tradewind.model.remedies import by_command
 from tradewind.model.states import Dialect
 from tradewind.model.timing import PlannedRun
 
@@ -28,6 +29,9 @@ class Field(StrEnum):
 @app.command()
 def pause(
     dag_id: DagId,
+    drain: Annotated[
+        bool, Option("--drain", help="Begin no new runs, and pause once the open ones have ended.")
+    ] = False,
     is_regex: IsRegex = False,
     yes: Yes = False,
     subdir: Subdir = None,
@@ -39,9 +43,26 @@ def pause(
 
     installation = common.open_installation(verbose)
     dags = _chosen(installation, dag_id, subdir, "Pause", is_regex=is_regex, yes=yes)
+    if drain:
+        show([_drain(installation, dag) for dag in dags], output)
+        return
     for dag in dags:
         schedule.set_paused(installation, dag, True)
     show(({"dag_id": dag.dag_id, "is_paused": True} for dag in dags), output)
+
+
+def _drain(installation: "Installation", dag: "KnownDag") -> dict[str, object]:
+    from tradewind.services import schedule
+
+    if left := schedule.drain(installation, dag):
+        say(f"{dag.dag_id} begins no new runs, and will be paused after its {counted(left, 'open run')}.")
+        _say_if_no_scheduler(installation)
+    return {"dag_id": dag.dag_id, "is_paused": not left, "is_draining": bool(left)}
+
+
+def _say_if_no_scheduler(installation: "Installation") -> None:
+    if not installation.has_scheduler():
+        say("No scheduler is running: start one with `tradewind scheduler`.")
 
 
 @app.command()
@@ -54,8 +75,7 @@ def unpause(
     output: Output = Format.TABLE,
     verbose: Verbose = False,
 ) -> None:
-    """Let the scheduler run a DAG."""
-    from tradewind.services import schedule
+    """Let the scheduler run a DAG. It says how many runs start now, and when the next is due."""
 
     installation = common.open_installation(verbose)
     dags = _chosen(installation, dag_id, subdir, "Unpause", is_regex=is_regex, yes=yes)
@@ -64,8 +84,32 @@ def unpause(
         if not (yes or from_next):
             _confirm_past_runs(installation, dag)
     for dag in dags:
-        schedule.set_paused(installation, dag, False, from_next=from_next)
+        _unpause(installation, dag, from_next=from_next)
+    _say_if_no_scheduler(installation)
     show(({"dag_id": dag.dag_id, "is_paused": False} for dag in dags), output)
+
+
+def _unpause(installation: "Installation", dag: "KnownDag", *, from_next: bool) -> None:
+    from tradewind.services import schedule, unpausing
+
+    if not (dag.record.paused or dag.record.draining_since or from_next):
+        schedule.set_paused(installation, dag, False)
+        say(f"{dag.dag_id} was not paused.")
+        return
+    # Before a scheduler can begin on them.
+    try:
+        forecast = unpausing.forecast(installation, dag)
+    except TradewindError as error:
+        forecast = None
+        say(f"What {dag.dag_id} will start cannot be told. {error}")
+    schedule.set_paused(installation, dag, False, from_next=from_next)
+    if forecast and from_next:
+        say(f"Passed over {'' if forecast.is_exact else 'about '}{counted(forecast.due, 'run')} of {dag.dag_id}.")
+        forecast = forecast._replace(due=0, is_exact=True, first_date=None)
+    if forecast:
+        say(forecast.in_words(f"{dag.dag_id} will start"))
+        if forecast.due > 1:
+            say(str(by_command("To pass over those not yet begun", "dags unpause", dag.dag_id, flags=["--from-next"])))
 
 
 def _chosen(

@@ -28,6 +28,7 @@ COLUMNS: dict[str, Callable[["KnownDag"], object]] = {
     "dag_display_name": lambda dag: dag.spec.display_name or dag.dag_id,
     "description": lambda dag: dag.spec.description,
     "dialect": lambda dag: dag.dialect,
+    "is_draining": lambda dag: dag.record.draining_since is not None,
     "is_active": lambda dag: dag.record.present,
     "max_active_runs": lambda dag: dag.spec.max_active_runs,
     "max_active_tasks": lambda dag: dag.spec.max_active_tasks,
@@ -175,3 +176,14 @@ def _user_name() -> str | None:
     except (KeyError, OSError):
         # A container's user often has no name.
         return None
+
+
+@app.command()
+def requeue(dag_id: DagId, run_name: common.RunName, verbose: Verbose = False) -> None:
+    """Have a run give up its place under max_active_runs, so that earlier runs go first. Its tasks stay as they are."""
+    from tradewind.services import lookup, runs
+
+    installation = common.open_installation(verbose)
+    run = lookup.find_run(installation, lookup.find_dag(installation, dag_id).dag_id, run_name)
+    runs.requeue(installation, run)
+    say(f"The run {run.run_id} is queued, and goes on when its turn comes.")

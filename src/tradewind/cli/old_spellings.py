@@ -41,7 +41,7 @@ _ACTIONS = {
     "connections": ("connections", {"-l": "list", "-a": "add", "-d": "delete"}),
 }
 # `backfill` is a command in 1.10 and a group of commands in Airflow 3.
-_BACKFILL_GROUP = ("create", "list", "cancel", "-h", "--help")
+_BACKFILL_GROUP = ("create", "list", "pause", "resume", "cancel", "-h", "--help")
 
 
 def modernise(words: list[str]) -> list[str]:

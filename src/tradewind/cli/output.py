@@ -10,6 +10,7 @@ from itertools import zip_longest
 
 from tradewind.model.errors import TradewindError
 from tradewind.model.runs import NOT_MAPPED, TaskInstance
+from tradewind.model.words import counted as counted
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -64,10 +65,6 @@ def index_of(instance: TaskInstance) -> str:
 
 def name_of(instance: TaskInstance) -> str:
     return f"{instance.task_id}[{index}]" if (index := index_of(instance)) else instance.task_id
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def show(rows: Iterable[Row], output: Format, *, only_in_data: Sequence[str] = ()) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from typer import Exit
 
 from tradewind.cli.output import INTERRUPTED, counted, name_of, say
-from tradewind.model.backfills import Backfill, BackfillState
+from tradewind.model.backfills import Backfill, BackfillState, Reprocess
 from tradewind.model.states import TaskState
 
 if TYPE_CHECKING:
@@ -63,7 +63,10 @@ def report(installation: "Installation", plan: "Plan", backfill: Backfill) -> bo
         say(f"The backfill of {name} succeeded: {progress} finished.")
         return True
     if backfill.state is BackfillState.PAUSED:
-        say(f"Paused after {progress}. Tasks that are running will finish. Repeat the command to resume.")
+        say(
+            f"Paused after {progress}. Tasks that are running will finish. Repeat the command to resume, "
+            f"or run `tradewind backfill resume {backfill.id}`."
+        )
         raise Exit(INTERRUPTED)
     show_failures(installation, plan)
     if backfill.state is BackfillState.CANCELLED:
@@ -73,7 +76,9 @@ def report(installation: "Installation", plan: "Plan", backfill: Backfill) -> bo
     rest = f" and {left:,} not begun (see --continue-on-failures)" if left > 0 else ""
     say(f"The backfill of {name} failed: {counted(backfill.failed_runs, 'run')} failed{rest}.")
     is_by_run = plan.order.reprocess in WHOLE_RUNS
-    say(f"To try again, add {'--reprocess-behavior failed' if is_by_run else '--rerun-failed-tasks'}.")
+    flag = "--reprocess-behavior failed" if is_by_run else "--rerun-failed-tasks"
+    repeats_failures = plan.order.reprocess in (Reprocess.MISSING, Reprocess.FAILED_TASKS)
+    say("To try again, repeat the command." if repeats_failures else f"To try again, add {flag}.")
     return False
 
 

@@ -37,6 +37,7 @@ _COMMANDS = {
     "simulate": "simulate",
     "check": "check",
     "sync-perm": "roles",
+    "why": "why",
     "info": "about",
     "version": "about",
     "completion": "about",

@@ -20,9 +20,10 @@ from tradewind.model.deferrals import Awakening, Resumption
 from tradewind.model.runs import NOT_MAPPED, Outcome, Result, Run, TaskInstance, TaskKey
 from tradewind.model.states import FINISHED_TASK_STATES, RunState, TaskState
 from tradewind.model.timing import after
-from tradewind.model.waits import Reason, Wait
+from tradewind.model.waits import Wait
 
-_UNSTARTED = (None, TaskState.SCHEDULED, TaskState.UP_FOR_RETRY, TaskState.UP_FOR_RESCHEDULE)
+LEFT_OUT_BY_BRANCH = "A branch left it out."
+UNSTARTED = (None, TaskState.SCHEDULED, TaskState.UP_FOR_RETRY, TaskState.UP_FOR_RESCHEDULE)
 _ENDED_BY_TRIGGER = {
     Awakening.TASK_SUCCEEDED: Result.SUCCESS,
     Awakening.TASK_SKIPPED: Result.SKIPPED,
@@ -45,6 +46,8 @@ class ActiveRun:
         self.run = run
         self.graph = graph
         self.order = order
+        # A backfill's tasks take only the slots that no other task wants. A person waits for a test.
+        self.gives_way = order is not None and not order.is_test
         self.instances = Board(graph, instances, order.task_ids if order else None)
         self.live = {instance.attempt_id: instance for instance in instances if instance.attempt_id}
         self.deferred = {
@@ -80,11 +83,7 @@ class ActiveRun:
                 for instance in board.at(spot):
                     if instance.state is TaskState.DEFERRED:
                         self._check_deferral(turn, instance)
-                    if (
-                        instance.state not in _UNSTARTED
-                        or instance.attempt_id
-                        or not self._decide(turn, instance, task)
-                    ):
+                    if instance.state not in UNSTARTED or instance.attempt_id or not self._decide(turn, instance, task):
                         self.ready.discard(instance.key)
                     elif instance.key not in self.ready:
                         self.ready.add(instance.key)
@@ -95,7 +94,7 @@ class ActiveRun:
         if unmappable := expansion.fit(turn, board, self.run, task):
             for instance in board.at((task.task_id, None)):
                 is_due = instance.map_index == NOT_MAPPED or board.verdict(instance) is Verdict.RUN
-                if is_due and instance.state in _UNSTARTED:
+                if is_due and instance.state in UNSTARTED:
                     self._finish(turn, instance, *unmappable)
         for deferral_id, instance in list(self.deferred.items()):
             if instance.state is not TaskState.DEFERRED:
@@ -127,7 +126,7 @@ class ActiveRun:
         verdict = Verdict.SKIP if is_left_out else self.instances.verdict(instance)
         if verdict is Verdict.SKIP:
             if not (task.waits_for_past_before_skipping and self._waits_for_past(turn, task)):
-                reason = "A branch left it out." if is_left_out else f"Its rule {task.trigger_rule} was not met."
+                reason = LEFT_OUT_BY_BRANCH if is_left_out else f"Its rule {task.trigger_rule} was not met."
                 self._finish(turn, instance, TaskState.SKIPPED, reason)
         elif verdict is Verdict.UPSTREAM_FAILED:
             self._finish(turn, instance, TaskState.UPSTREAM_FAILED, None)
@@ -195,7 +194,8 @@ class ActiveRun:
         if not outcome.runs_own_callbacks:
             notices.task_ended_unseen(turn, self.run, self.graph, instance)
         if state is TaskState.SUCCESS:
-            notices.assets_updated(turn, self.run, instance, outcome.asset_updates)
+            withheld_from = self.order.carried_to if self.order else ()
+            notices.assets_updated(turn, self.run, instance, outcome.asset_updates, withheld_from)
         elif state is TaskState.DEFERRED and instance.deferral:
             self.deferred[instance.deferral.id] = instance
             self.changed_deferrals.add(instance.deferral.id)
@@ -273,29 +273,5 @@ class ActiveRun:
     def next_alarm(self) -> datetime | None:
         return min(filter(None, [self.times_out_at, self._alarms[0][0] if self._alarms else None]), default=None)
 
-    def wait_of(self, turn: Turn, instance: TaskInstance) -> Wait | None:
-        """Why the task is not ready for a slot, if it is unfinished and is not."""
-        until = instance.not_before
-        if instance.attempt_id and instance.state is not TaskState.RUNNING:
-            return Wait(Reason.STILL_STOPPING, "Its previous attempt has not stopped yet.")
-        if instance.state is TaskState.DEFERRED and instance.deferral:
-            return Wait(
-                Reason.DEFERRED, f"It is deferred to {instance.deferral.trigger_class}.", instance.deferral.fires_at
-            )
-        if instance.state not in _UNSTARTED or instance.task_id not in self.instances.scope or instance.deferral:
-            return None
-        task = self.graph.tasks[instance.task_id]
-        if until and until > turn.now:
-            if instance.state is TaskState.UP_FOR_RESCHEDULE:
-                return Wait(Reason.NEXT_POKE, f"Its next poke is due at {until.isoformat()}.", until)
-            return Wait(
-                Reason.RETRY_DELAY,
-                f"Try {instance.try_number} failed, and the next is due at {until.isoformat()}.",
-                until,
-            )
-        if self.instances.verdict(instance) is Verdict.WAIT:
-            unfinished = tuple(self.instances.unfinished_before(instance))
-            return Wait(
-                Reason.UPSTREAM, f"Its rule {task.trigger_rule} waits for {', '.join(unfinished)}.", held_by=unfinished
-            )
+    def wait_for_past(self, turn: Turn, task: TaskSpec) -> Wait | None:
         return self._waiting_for_past[task.task_id].wait if self._waits_for_past(turn, task) else None

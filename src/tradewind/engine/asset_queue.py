@@ -1,8 +1,12 @@
 """The asset events that wait to trigger a run of one DAG."""
 
+from collections.abc import Iterable
+
 from tradewind.model.assets import AliasRef, AllOf, AnyOf, AssetCondition, AssetEvent, AssetRef, references
+from tradewind.model.dag_spec import TaskSpec
 from tradewind.model.timing import Interval
 from tradewind.model.waits import Reason, Wait
+from tradewind.model.words import listed
 
 # The kind of name, and the name.
 Topic = tuple[str, str]
@@ -18,6 +22,23 @@ def topics_of(event: AssetEvent) -> set[Topic]:
     return {("uri", event.uri), ("name", event.name), *(("alias", alias) for alias in event.aliases)}
 
 
+def topics_updated_by(tasks: Iterable[TaskSpec]) -> set[Topic]:
+    topics: set[Topic] = set()
+    for outlet in (outlet for task in tasks for outlet in task.outlets):
+        topics.add(topic_of(outlet))
+        if isinstance(outlet, AssetRef) and outlet.name:
+            topics.add(("name", outlet.name))
+    return topics
+
+
+def topics_awaited_by(condition: AssetCondition | None) -> set[Topic]:
+    return {topic_of(reference) for reference in references(condition)} if condition else set()
+
+
+def _has_choice(condition: AssetCondition) -> bool:
+    return isinstance(condition, AnyOf) or (isinstance(condition, AllOf) and any(map(_has_choice, condition.parts)))
+
+
 def covered_by(events: list[AssetEvent]) -> Interval:
     """From the earliest to the latest instant that the runs behind the events covered."""
     return Interval(
@@ -28,7 +49,7 @@ def covered_by(events: list[AssetEvent]) -> Interval:
 
 class AssetQueue:
     def __init__(self, condition: AssetCondition | None, events: list[AssetEvent], left_over: list[AssetEvent]) -> None:
-        self.topics = {topic_of(reference) for reference in references(condition)} if condition else set()
+        self.topics = topics_awaited_by(condition)
         self._condition = condition
         self._events = list(left_over)
         self._updated: set[Topic] = set()
@@ -55,8 +76,21 @@ class AssetQueue:
     def wait(self) -> Wait | None:
         if self._condition is None or self.is_due:
             return None
-        missing = tuple(sorted(name for _, name in self.topics - self._updated))
-        return Wait(Reason.ASSET_MISSING, f"It waits for an update of {', '.join(missing)}.", held_by=missing)
+        names = sorted(name for _, name in self.missing)
+        how_many = "one or more of " if len(names) > 1 and _has_choice(self._condition) else ""
+        return Wait(Reason.ASSET_MISSING, f"It waits for an update of {how_many}{listed(names)}.")
+
+    @property
+    def missing(self) -> set[Topic]:
+        """The updates that would bring a run nearer."""
+        return self._lacking_in(self._condition) if self._condition else set()
+
+    def _lacking_in(self, condition: AssetCondition) -> set[Topic]:
+        if self._met_by(condition):
+            return set()
+        if isinstance(condition, AllOf | AnyOf):
+            return set().union(*map(self._lacking_in, condition.parts))
+        return {topic_of(condition)}
 
     def take(self) -> tuple[list[AssetEvent], list[AssetEvent]]:
         """The events that trigger a run, and those left over. Every asset then has to be updated anew.

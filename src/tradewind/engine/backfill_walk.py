@@ -9,7 +9,7 @@ from tradewind.engine import run_rows
 from tradewind.engine.graph import Graph
 from tradewind.engine.turn import Turn
 from tradewind.model.backfills import Backfill, BackfillOrder, BackfillState, Reprocess
-from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.runs import RUN_TIMED_OUT, Run, TaskInstance
 from tradewind.model.states import FAILED_TASK_STATES, FINISHED_RUN_STATES, FINISHED_TASK_STATES, RunState, RunType
 from tradewind.model.timing import Interval, PlannedRun
 from tradewind.schedules.timing import Timing
@@ -53,6 +53,8 @@ def tasks_to_clear(order: BackfillOrder, run: Run, instances: list[TaskInstance]
             return in_scope
         case Reprocess.FAILED_TASKS:
             return [instance for instance in in_scope if instance.state in FAILED_TASK_STATES]
+        case Reprocess.MISSING if run.state is RunState.FAILED:
+            return [each for each in in_scope if each.state in FAILED_TASK_STATES or each.reason == RUN_TIMED_OUT]
         case Reprocess.FAILED_RUNS if run.state is RunState.FAILED:
             return in_scope
         case Reprocess.FINISHED_RUNS if run.state in FINISHED_RUN_STATES:
@@ -63,7 +65,7 @@ def tasks_to_clear(order: BackfillOrder, run: Run, instances: list[TaskInstance]
 def judge_reuse(order: BackfillOrder, run: Run, graph: Graph, instances: list[TaskInstance]) -> Reuse:
     if tasks_to_clear(order, run, instances):
         return Reuse.HAS_WORK
-    if order.reprocess in WHOLE_RUNS:
+    if order.reprocess in WHOLE_RUNS or (order.reprocess is Reprocess.MISSING and run.state is RunState.SUCCESS):
         return Reuse.ALREADY_DONE
     wanted = {task.task_id for task in graph.tasks_of(run)}
     if order.task_ids is not None:

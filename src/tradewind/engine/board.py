@@ -127,10 +127,20 @@ class Board:
         awaited = self.tally(instance, Gate.AWAITED).unfinished or self.tally(instance, Gate.SOURCES).unfinished
         return Verdict.WAIT if verdict is Verdict.RUN and (required is Verdict.WAIT or awaited) else verdict
 
-    def unfinished_before(self, instance: TaskInstance) -> list[str]:
-        """The tasks that it may be waiting for."""
-        before = {task_id for task_id, _ in self.graph.gates[instance.task_id]} & self.scope
-        return sorted(task_id for task_id in before if any(map(_is_unfinished, self.by_task[task_id].values())))
+    def before(self, instance: TaskInstance) -> list[TaskInstance]:
+        """The instances whose states decide whether it runs."""
+        task_id, index = instance.task_id, instance.map_index
+        return [
+            each
+            for above in sorted({above for above, _ in self.graph.gates[task_id]} & self.scope)
+            for each in self.by_task[above].values()
+            if not is_surplus(each)
+            and (
+                NOT_MAPPED in (index, each.map_index)
+                or index == each.map_index
+                or not self.graph.are_paired(above, task_id)
+            )
+        ]
 
     @property
     def is_done(self) -> bool:

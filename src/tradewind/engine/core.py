@@ -2,9 +2,11 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 
+from tradewind.engine import task_waits
+from tradewind.engine.advancing import advance
 from tradewind.engine.asset_queue import Topic, topics_of
 from tradewind.engine.custom_ticks import CustomTicks
 from tradewind.engine.dag_state import DagState
@@ -101,7 +103,7 @@ class Engine:
         if active and active.live[attempt_id].state is TaskState.RUNNING:
             turn.changes.write_xcoms(active.live[attempt_id].key, values)
 
-    def decide(self, turn: Turn, set_aside: Collection[str] = ()) -> None:
+    def decide(self, turn: Turn) -> None:
         while self._alarms and self._alarms[0][0] <= turn.now:
             moment, dag_id = heapq.heappop(self._alarms)
             if self._alarm_of.get(dag_id) == moment:
@@ -111,9 +113,9 @@ class Engine:
         for _ in range(min(len(self._touched), _DAGS_PER_TURN)):
             dag_id = next(iter(self._touched))
             del self._touched[dag_id]
-            if dag_id in self.dags and dag_id not in set_aside:
+            if dag_id in self.dags:
                 try:
-                    self._set_alarm(dag_id, self.dags[dag_id].advance(turn))
+                    self._set_alarm(dag_id, advance(turn, self.dags[dag_id]))
                 except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
                     raise DagFault(dag_id) from error
         self._deliver_events(turn)
@@ -125,9 +127,9 @@ class Engine:
     def _deliver_events(self, turn: Turn) -> None:
         """A paused DAG misses the updates made while it is, as in Airflow. One whose file is broken does not."""
         events, turn.changes.undelivered_events = turn.changes.undelivered_events, []
-        for event in events:
+        for event, withheld_from in events:
             for dag_id in sorted({each for topic in topics_of(event) for each in self._consumers.get(topic, ())}):
-                if not self.dags[dag_id].record.paused:
+                if not self.dags[dag_id].record.paused and dag_id not in withheld_from:
                     self.dags[dag_id].assets.add(event)
                     turn.changes.rows.deliveries.append((dag_id, event.id))
                     self._touched[dag_id] = None
@@ -163,4 +165,4 @@ class Engine:
         if wait := self.wait_of_run(turn, run):
             return wait
         active = self.dags[run.dag_id].runs.active.get(run.run_id)
-        return (active.wait_of(turn, instance) or self._slots.wait_of(active, instance)) if active else None
+        return (task_waits.wait_of(turn, active, instance) or self._slots.wait_of(active, instance)) if active else None

@@ -71,6 +71,20 @@ def run_ended(turn: Turn, run: Run, graph: Graph, instances: Iterable[TaskInstan
         _call_back(turn, run, graph, Occasion.RUN_SUCCEEDED if succeeded else Occasion.RUN_FAILED, about, reason=reason)
 
 
+def went_silent(turn: Turn, graph: Graph, message: str) -> None:
+    """There may be no run at all, so the callback names one that stands in."""
+    callback = Callback(
+        id=_derived_id(graph.spec.dag_id, Occasion.SILENCE, turn.now),
+        occasion=Occasion.SILENCE,
+        dag_id=graph.spec.dag_id,
+        run_id=f"silence__{turn.now.isoformat(timespec='seconds')}",
+        fileloc=graph.fileloc,
+        reason=message,
+        created_at=turn.now,
+    )
+    turn.changes.call_back(callback)
+
+
 def check_promises(turn: Turn, run: Run, graph: Graph, is_late: Callable[[str], bool]) -> datetime | None:
     """Report, once, each SLA and deadline that the unfinished run has missed. Gives when the next is due."""
     coming = []
@@ -99,7 +113,9 @@ def _open_promises(run: Run, graph: Graph) -> Iterator[_Promise]:
     return (promise for promise in promises if promise.name not in run.missed)
 
 
-def assets_updated(turn: Turn, run: Run, instance: TaskInstance, updates: Iterable[AssetUpdate]) -> None:
+def assets_updated(
+    turn: Turn, run: Run, instance: TaskInstance, updates: Iterable[AssetUpdate], withheld_from: tuple[str, ...]
+) -> None:
     for position, update in enumerate(updates):
         event = AssetEvent(
             id=_derived_id(instance.key, instance.try_number, position, turn.now),
@@ -115,4 +131,4 @@ def assets_updated(turn: Turn, run: Run, instance: TaskInstance, updates: Iterab
             source_interval_start=run.interval_start,
             source_interval_end=run.interval_end,
         )
-        turn.changes.publish(event)
+        turn.changes.publish(event, withheld_from)

@@ -45,7 +45,7 @@ class OpenRuns:
     def waiting(self, owner: int | None) -> list[Run]:
         return [waiting.run for waiting in self._waiting.get(owner, ())]
 
-    def owned_by(self, backfill_id: int) -> list[Run]:
+    def owned_by(self, backfill_id: int | None) -> list[Run]:
         in_progress = [active.run for active in self.active.values() if active.run.backfill_id == backfill_id]
         return in_progress + self.waiting(backfill_id)
 

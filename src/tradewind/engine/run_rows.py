@@ -100,3 +100,9 @@ def reopen(turn: Turn, run: Run) -> None:
         run.queued_at = turn.now
         run.started_at = run.ended_at = None
         turn.changes.save_run(run)
+
+
+def requeue(turn: Turn, run: Run) -> None:
+    """Have a run give up its place. It is given one again in the order of the dates, with its tasks as they are."""
+    run.state, run.started_at = RunState.QUEUED, None
+    turn.changes.save_run(run)

@@ -17,6 +17,8 @@ class Reprocess(StrEnum):
     UNFINISHED_TASKS = "unfinished_tasks"
     FAILED_TASKS = "failed_tasks"
     ALL_TASKS = "all_tasks"
+    # `--missing`: a run that succeeded is kept, whatever its tasks did.
+    MISSING = "missing"
     # `backfill create --reprocess-behavior`.
     NO_RUNS = "none"
     FAILED_RUNS = "failed"
@@ -56,8 +58,12 @@ class BackfillOrder(Struct, frozen=True, kw_only=True, omit_defaults=True):
     max_active_runs: int | None = None
     # Set where the DAG comes from another file than the one in the DAG folder.
     fileloc: str | None = None
-    # A custom timetable's runs, oldest first. It is asked once, when the order is made.
+    # Its runs, oldest first, where no built-in schedule gives them: a custom timetable's, or those of a DAG upstream.
     custom_runs: tuple[PlannedRun, ...] | None = None
+    # With `--downstream`: the DAGs that get a backfill of their own in place of this one's asset events,
+    carried_to: tuple[str, ...] = ()
+    # and those from which this one gets such events.
+    fed_by: tuple[str, ...] = ()
 
 
 class Backfill(Struct, kw_only=True):

@@ -18,6 +18,8 @@ class Occasion(StrEnum):
     TASK_SKIPPED = "task_skipped"
     SLA_MISSED = "sla_missed"
     DEADLINE_MISSED = "deadline_missed"
+    # The DAG passed its `max_silence`. The run that the callback names is not stored.
+    SILENCE = "silence"
 
 
 class Callback(Struct, frozen=True, kw_only=True):

@@ -73,7 +73,8 @@ class Changes:
         self.stops: list[str] = []
         self.callbacks: list[Callback] = []
         self.questions: list[TimetableQuestion] = []
-        self.undelivered_events: list[AssetEvent] = []
+        # Each with the DAGs that it is withheld from.
+        self.undelivered_events: list[tuple[AssetEvent, tuple[str, ...]]] = []
         # For the scheduler's log.
         self.ended_attempts: list[EndedAttempt] = []
         self.ended_runs: list[Run] = []
@@ -113,9 +114,9 @@ class Changes:
         self.rows.callbacks.append(callback)
         self.callbacks.append(callback)
 
-    def publish(self, event: AssetEvent) -> None:
+    def publish(self, event: AssetEvent, withheld_from: tuple[str, ...]) -> None:
         self.rows.asset_events.append(event)
-        self.undelivered_events.append(event)
+        self.undelivered_events.append((event, withheld_from))
 
     def pass_tick(self, tick: PassedTick) -> None:
         self.rows.passed_ticks.append(tick)
@@ -154,3 +155,5 @@ class History(Protocol):
     def instances(self, dag_id: str, run_id: str, task_ids: Collection[str] | None = None) -> list[TaskInstance]: ...
 
     def task_ran_before(self, dag_id: str, task_id: str, logical_date: datetime) -> bool: ...
+
+    def events_withheld(self, source: Run, dag_id: str) -> list[AssetEvent]: ...

@@ -102,6 +102,8 @@ class DagSpec(Struct, frozen=True, omit_defaults=True):
     max_active_tasks: int = 16
     run_timeout_seconds: float | None = None
     max_consecutive_failed_runs: int = 0
+    # How long it may go without a success.
+    max_silence_seconds: float | None = None
     paused_at_creation: bool = True
     display_name: str | None = None
     description: str | None = None

@@ -19,6 +19,8 @@ class DagRecord(Struct, kw_only=True):
     # False once its file is broken or gone, or no longer makes it. Its history stays.
     present: bool = True
     paused: bool = True
+    # Set while it begins no new runs, and is to be paused once the open ones have ended.
+    draining_since: datetime | None = None
     file_dialect: Dialect | None = None
     pinned_dialect: Dialect | None = None
     # The schedule cursor: the interval of the last tick that was handled.
@@ -29,6 +31,11 @@ class DagRecord(Struct, kw_only=True):
     next_run_basis: str | None = None
     # Why its custom timetable last gave no answer.
     timetable_fault: str | None = None
+    # Why the leader has set it aside.
+    fault: str | None = None
+    # With `max_silence`: its last success, or when it was first watched, and whether the alarm has been raised since.
+    silent_since: datetime | None = None
+    silence_reported: bool = False
 
 
 class PassedTick(Struct, frozen=True):

@@ -4,6 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+# The XCom in which a trigger leaves the id of the run that it made.
+TRIGGERED_RUN_KEY = "trigger_run_id"
+
 
 class TaskLink(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # An ExternalTaskSensor, or a TriggerDagRunOperator.

@@ -15,6 +15,8 @@ NOT_MAPPED = -1
 RETURN_VALUE_KEY = "return_value"
 # The XCom in which an ExternalTaskMarker leaves its target.
 MARKER_KEY = "external_task_marker"
+# The reason of each task that was skipped because its run took too long.
+RUN_TIMED_OUT = "The run passed its dagrun_timeout."
 
 
 class Run(Struct, kw_only=True):

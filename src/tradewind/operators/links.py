@@ -6,9 +6,10 @@ from urllib.parse import quote
 from tradewind.authoring.configuration import conf
 from tradewind.authoring.provider_support import BaseOperatorLink
 from tradewind.authoring.stored_models import XCom
+from tradewind.model.links import TRIGGERED_RUN_KEY
 from tradewind.model.states import Dialect
 
-XCOM_RUN_ID = "trigger_run_id"
+XCOM_RUN_ID = TRIGGERED_RUN_KEY
 
 
 class TriggerDagRunLink(BaseOperatorLink):

@@ -5,7 +5,9 @@ import logging
 from collections.abc import Callable
 
 from tradewind.config.home import Home
-from tradewind.model.callbacks import Callback
+from tradewind.model.callbacks import Callback, Occasion
+from tradewind.model.errors import ConfigError
+from tradewind.scheduler.alarms import silence_job
 from tradewind.scheduler.parents import Child
 from tradewind.store.database import StoreError
 from tradewind.store.store import Store
@@ -53,7 +55,7 @@ class Callbacks:
                         await asyncio.shield(self._launch(job).exit_code)
                     else:
                         self.taken(callback.id)
-                except (OSError, StoreError) as error:
+                except (ConfigError, OSError, StoreError) as error:
                     log.error("Could not start a callback of %s: %s. Will try again.", callback.dag_id, error)
                 if callback.id not in self._taken:
                     await asyncio.sleep(_RETRY_SECONDS)
@@ -61,6 +63,8 @@ class Callbacks:
 
     def _job(self, callback: Callback) -> CallbackJob | None:
         with self._store.read() as transaction:
+            if callback.occasion is Occasion.SILENCE:
+                return silence_job(transaction, callback)
             run = transaction.runs.with_id(callback.dag_id, callback.run_id)
             task_ids = [callback.task_id] if callback.task_id else []
             instances = transaction.runs.instances(callback.dag_id, callback.run_id, task_ids)

@@ -1,7 +1,6 @@
 """The engine on one DAG's rows, for a writer other than the leader."""
 
 import uuid
-from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -21,12 +20,10 @@ class Decision(NamedTuple):
     dag: DagState
 
 
-def take_up(
-    transaction: Transaction, journal: Journal, policy: Policy, dag_id: str, *, others: Collection[str] = ()
-) -> Decision:
+def take_up(transaction: Transaction, journal: Journal, policy: Policy, dag_id: str) -> Decision:
     ambient = ambient_dialect(policy.ambient_dialect, transaction.dags.dialects_shown_by_files())
     engine = Engine(replace(policy, ambient_dialect=ambient), lambda: uuid.uuid4().hex)
     turn = Turn(journal.now, journal, journal.changes)
-    for snapshot in transaction.snapshots({dag_id, *others}):
+    for snapshot in transaction.snapshots([dag_id]):
         engine.load(turn, snapshot)
     return Decision(transaction, turn, engine, engine.dags[dag_id])

@@ -12,14 +12,18 @@ from tradewind.config.settings import Settings
 from tradewind.engine.core import DagFault, Engine
 from tradewind.engine.dialects import ambient_dialect
 from tradewind.engine.turn import Policy, Turn
-from tradewind.model.callbacks import Callback
+from tradewind.model.callbacks import Callback, Occasion
 from tradewind.model.changes import Changes, Deferred, StartAttempt
+from tradewind.model.dags import DagSnapshot
 from tradewind.model.deferrals import Resumption
 from tradewind.model.runs import Outcome, TaskInstance
 from tradewind.model.timetables import TimetableAnswer, TimetableQuestion
 from tradewind.store.journal import Journal
 from tradewind.store.store import Store
 from tradewind.store.transaction import Transaction
+from tradewind.worker.messages import storable
+
+_LONGEST_FAULT = 1000
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +98,9 @@ class Leader:
         self._executor, self._callbacks, self._triggers, self._timetables = workers
         self._new_attempt_id = new_attempt_id
         self._revision = -1
-        self._set_aside: set[str] = set()
+        # The DAGs that are set aside, each with its fault. One that changes after `_changes_seen` gets a new chance.
+        self._set_aside: dict[str, str] = {}
+        self._changes_seen = -1
         # Kept until they are committed, so that an outage of the database loses none.
         self._outcomes: dict[str, Outcome] = {}
         self._pushes: dict[str, dict[str, str]] = {}
@@ -138,7 +144,9 @@ class Leader:
                 return self._step(clock)
             except DagFault as fault:
                 log.exception("%s is set aside until it is changed, because of a fault in Tradewind", fault.dag_id)
-                self._set_aside.add(fault.dag_id)
+                if fault.dag_id in self._set_aside:
+                    raise
+                self._set_aside[fault.dag_id] = storable(repr(fault.__cause__), _LONGEST_FAULT)
 
     def _step(self, clock: Callable[[], datetime]) -> datetime | None:
         engine, self.engine = self.engine, None
@@ -153,6 +161,7 @@ class Leader:
             journal = Journal(transaction, now)
             turn = Turn(now, journal, journal.changes)
             if engine is None or revision != self._revision:
+                self._forgive_changed(transaction, revision)
                 engine = self._catch_up(engine, transaction, turn)
             for attempt_id, values in self._pushes.items():
                 engine.xcoms_pushed(turn, attempt_id, values)
@@ -164,7 +173,7 @@ class Leader:
                 engine.timetable_answered(turn, question, answer)
             transaction.callbacks.remove(self._taken_callbacks)
             inherited = [] if engine is previous else transaction.callbacks.pending()
-            engine.decide(turn, self._set_aside)
+            engine.decide(turn)
             journal.flush()
             for start in turn.changes.starts:
                 self._executor.offer(start.attempt_id)
@@ -180,17 +189,28 @@ class Leader:
             self._callbacks.call_back(callback)
         return engine.next_alarm(now)
 
+    def _forgive_changed(self, transaction: Transaction, revision: int) -> None:
+        for dag_id in transaction.head.dags_announced_after(self._changes_seen) if self._set_aside else ():
+            self._set_aside.pop(dag_id, None)
+        self._changes_seen = revision
+
+    def _load(self, engine: Engine, turn: Turn, snapshot: DagSnapshot) -> None:
+        record = snapshot.record
+        # Stored, so that `why` can tell of it.
+        if record.fault != self._set_aside.get(record.dag_id):
+            record.fault = self._set_aside.get(record.dag_id)
+            turn.changes.save_dag(record)
+        engine.load(turn, snapshot)
+
     def _catch_up(self, engine: Engine | None, transaction: Transaction, turn: Turn) -> Engine:
         ambient = ambient_dialect(self._policy.ambient_dialect, transaction.dags.dialects_shown_by_files())
         if engine and engine.policy.ambient_dialect == ambient:
-            announced = transaction.head.dags_announced_after(self._revision)
-            self._set_aside.difference_update(announced)
-            for snapshot in transaction.snapshots(announced):
-                engine.load(turn, snapshot)
+            for snapshot in transaction.snapshots(transaction.head.dags_announced_after(self._revision)):
+                self._load(engine, turn, snapshot)
         else:
             engine = Engine(replace(self._policy, ambient_dialect=ambient), self._new_attempt_id)
             for snapshot in transaction.snapshots():
-                engine.load(turn, snapshot)
+                self._load(engine, turn, snapshot)
             self._executor.adopt(engine.live_attempts())
         engine.set_pools(transaction.pools.all(self._default_pool_slots))
         return engine
@@ -205,6 +225,9 @@ class Leader:
         if self._timetables:
             for question in changes.questions:
                 self._timetables.ask(question)
+        for callback in changes.callbacks:
+            if callback.occasion is Occasion.SILENCE:
+                log.warning("%s is silent. %s", callback.dag_id, callback.reason)
         if log.isEnabledFor(logging.INFO):
             _log_changes(changes)
 

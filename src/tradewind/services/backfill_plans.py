@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 from itertools import islice
+from math import ceil
+from statistics import median
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,6 +15,7 @@ from tradewind.model.backfills import BackfillOrder
 from tradewind.model.calls import FindRuns
 from tradewind.model.errors import NotFoundError, ScheduleError, TradewindError, did_you_mean
 from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.states import RunState
 from tradewind.model.timing import PlannedRun
 from tradewind.scheduler.run_requests import check_conf
 from tradewind.services import timetables
@@ -21,7 +24,20 @@ from tradewind.services.lookup import KnownDag, compile_pattern, say_if_guessed
 from tradewind.services.pools import find_pool
 
 MAX_RUNS = 100_000
+_RUNS_TIMED = 20
 _EFFECTS = {Reuse.HAS_WORK: "run again", Reuse.ALREADY_DONE: "keep", Reuse.ALREADY_FAILED: "keep (failed)"}
+
+
+class NoDates(ScheduleError):
+    """The order has no run."""
+
+
+class Estimate(NamedTuple):
+    seconds: float
+    # The median of `samples` runs.
+    seconds_per_run: float
+    samples: int
+    at_a_time: int
 
 
 class Plan(NamedTuple):
@@ -67,7 +83,7 @@ def plan(installation: Installation, dag: KnownDag, order: BackfillOrder) -> Pla
         raise ScheduleError(
             f"The range starts at {order.start.isoformat()}, after its end at {order.end.isoformat()}. Swap the dates."
         )
-    if dag.timing.is_custom:
+    if dag.timing.is_custom and order.custom_runs is None:
         order = replace(order, custom_runs=_custom_runs(installation, dag, order, now))
     dates = []
     for planned in islice(planned_runs(replace(order, backwards=False), dag.timing, now), MAX_RUNS + 1):
@@ -80,7 +96,7 @@ def plan(installation: Installation, dag: KnownDag, order: BackfillOrder) -> Pla
     if len(dates) > MAX_RUNS:
         raise ScheduleError(f"That is more than {MAX_RUNS:,} runs of {dag.dag_id}. Backfill a shorter range at a time.")
     if not dates:
-        raise ScheduleError(_why_no_dates(dag, order, now))
+        raise NoDates(_why_no_dates(dag, order, now))
     _check_tasks(installation, dag, order)
     made = Plan(dag, order, dates[::-1] if order.backwards else dates, now)
     # With none given, a run that exists keeps its own conf.
@@ -144,6 +160,21 @@ def preview(installation: Installation, plan: Plan) -> list[DatePreview]:
             else:
                 previews.append(DatePreview(planned, None, None, []))
     return previews
+
+
+def estimate(installation: Installation, plan: Plan, count: int) -> Estimate | None:
+    """How long that many of the plan's runs will take, going by the DAG's latest successes. None if it has none."""
+    with installation.store.read() as transaction:
+        runs = transaction.runs.find(FindRuns(plan.dag.dag_id, state=RunState.SUCCESS, limit=_RUNS_TIMED))
+    lengths = [(run.ended_at - run.started_at).total_seconds() for run in runs if run.started_at and run.ended_at]
+    if not lengths:
+        return None
+    spec = plan.dag.spec
+    places = (
+        1 if any(task.depends_on_past for task in spec.tasks) else plan.order.max_active_runs or spec.max_active_runs
+    )
+    at_a_time = min(places, count, installation.settings.parallelism or count)
+    return Estimate(median(lengths) * ceil(count / at_a_time), median(lengths), len(lengths), at_a_time)
 
 
 def dates_that_airflow_ran(installation: Installation, plan: Plan) -> list[datetime] | None:

@@ -6,15 +6,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tradewind.engine import backfill_runs
+from tradewind.engine.backfill_walk import planned_runs
 from tradewind.engine.dialects import GUESS
 from tradewind.model.backfills import OPEN_BACKFILL_STATES, Backfill, BackfillState
 from tradewind.model.errors import NotFoundError, TradewindError
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.states import FAILED_TASK_STATES, RunState, TaskState
 from tradewind.model.waits import Reason
+from tradewind.schedules.timing import Timing
 from tradewind.services import leading
 from tradewind.services.backfill_plans import Plan, runs_by_date
 from tradewind.services.installation import Installation
+from tradewind.services.lookup import KnownDag
+from tradewind.services.parsing import refresh
 from tradewind.store.transaction import Transaction
 
 _EXPLAIN_SECONDS = 2
@@ -30,6 +35,12 @@ class Failure(NamedTuple):
 def list_open(installation: Installation) -> list[Backfill]:
     with installation.store.read() as transaction:
         return transaction.backfills.open()
+
+
+def list_all(installation: Installation) -> list[Backfill]:
+    """Without the tests that have ended."""
+    with installation.store.read() as transaction:
+        return [each for each in transaction.backfills.all() if not (each.order.is_test and each.ended_at)]
 
 
 def unfinished_twin(installation: Installation, plan: Plan) -> Backfill | None:
@@ -119,7 +130,7 @@ def _waits(installation: Installation, backfill: Backfill) -> set[str]:
     """What holds the backfill up that its user would not expect."""
     with installation.asking(backfill.dag_id) as (_, turn, engine, dag):
         if hold := dag.hold_on(backfill.id):
-            return {f"Waiting: {hold.message}"}
+            return {f"Waiting: {hold}"}
         runs = [active for active in dag.runs.active.values() if active.run.backfill_id == backfill.id]
         if not runs and backfill.id in dag.walks and (no_place := dag.wait_for_place(backfill.id)):
             return {f"Waiting: {no_place.message}"}
@@ -144,17 +155,50 @@ def _find(installation: Installation, backfill_id: int) -> Backfill:
     raise NotFoundError(f"There is no backfill {backfill_id}. See `tradewind backfill list`.")
 
 
-def _pause(installation: Installation, backfill: Backfill) -> None:
-    with installation.changing(backfill.dag_id) as transaction:
-        current = transaction.backfills.with_id(backfill.id)
-        if current and current.state is BackfillState.ACTIVE:
-            transaction.backfills.save([replace(current, state=BackfillState.PAUSED)])
-
-
-def cancel(installation: Installation, backfill_id: int) -> None:
+def _find_open(installation: Installation, backfill_id: int) -> Backfill:
     backfill = _find(installation, backfill_id)
     if backfill.state not in OPEN_BACKFILL_STATES:
         raise TradewindError(f"The backfill {backfill_id} has already ended: {backfill.state}.")
+    return backfill
+
+
+def _set_state(installation: Installation, backfill: Backfill, state: BackfillState) -> None:
+    with installation.changing(backfill.dag_id) as transaction:
+        current = transaction.backfills.with_id(backfill.id)
+        if current and current.state in OPEN_BACKFILL_STATES:
+            transaction.backfills.save([replace(current, state=state)])
+
+
+def _pause(installation: Installation, backfill: Backfill) -> None:
+    _set_state(installation, backfill, BackfillState.PAUSED)
+
+
+def pause(installation: Installation, backfill_id: int) -> Backfill:
+    backfill = _find_open(installation, backfill_id)
+    if backfill.order.is_test:
+        raise TradewindError(f"{backfill_id} is a test, which cannot be paused. Use `tradewind backfill cancel`.")
+    _pause(installation, backfill)
+    return backfill
+
+
+def resume(installation: Installation, backfill_id: int) -> Backfill:
+    backfill = _find_open(installation, backfill_id)
+    refresh(installation)
+    _set_state(installation, backfill, BackfillState.ACTIVE)
+    return _find(installation, backfill_id)
+
+
+def plan_of(installation: Installation, backfill: Backfill) -> Plan:
+    """The plan from which a stored backfill was made."""
+    with installation.store.read() as transaction:
+        [(record, _)] = transaction.dags.with_specs([backfill.dag_id])
+        spec = transaction.dags.spec(backfill.dag_version)
+    dates = planned_runs(backfill.order, Timing(spec.timing, backfill.dialect), backfill.created_at)
+    return Plan(KnownDag(record, spec, backfill.dialect), backfill.order, list(dates), backfill.created_at)
+
+
+def cancel(installation: Installation, backfill_id: int) -> None:
+    backfill = _find_open(installation, backfill_id)
     # Paused first, so that it starts nothing more while the tasks that ended unseen are recorded.
     _pause(installation, backfill)
     leading.record_ended_tasks(installation, backfill.dag_id)
@@ -165,7 +209,7 @@ def cancel(installation: Installation, backfill_id: int) -> None:
 def _cancel(installation: Installation, backfill: Backfill, reason: str) -> None:
     with installation.deciding(backfill.dag_id) as (_, turn, _, dag):
         if backfill.id in dag.walks:
-            dag.cancel_backfill(turn, backfill.id, reason)
+            backfill_runs.cancel(turn, dag, backfill.id, reason)
 
 
 def failures(installation: Installation, plan: Plan) -> list[Failure]:

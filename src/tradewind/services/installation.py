@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from tradewind.config.airflow_home import AirflowHome
 from tradewind.config.settings import Settings
+from tradewind.diagnosis.inquiry import Inquiry
 from tradewind.engine.dialects import ambient_dialect
 from tradewind.model.states import Dialect
 from tradewind.scheduler.decisions import Decision, take_up
@@ -54,13 +55,13 @@ class Installation:
             journal.flush()
 
     @contextmanager
-    def asking(self, dag_id: str) -> Iterator[Decision]:
-        """The engine on one DAG's rows, and on those of the DAGs that hold slots. Nothing is written."""
+    def inquiring(self) -> Iterator[Inquiry]:
+        """The engine on the rows of whichever DAGs it is asked about. Nothing is written."""
         with self.store.read() as transaction:
-            journal = Journal(transaction, datetime.now(UTC), writes=False)
-            busy = {busy_id for busy_id, _ in transaction.runs.with_live_attempts()}
-            decision = take_up(transaction, journal, policy_from(self.settings, self.airflow), dag_id, others=busy)
-            decision.engine.set_pools(transaction.pools.all(self.settings.default_pool_slots))
-            for owner in (None, *decision.dag.walks):
-                decision.dag.admit_waiting(decision.turn, owner)
-            yield decision
+            policy = policy_from(self.settings, self.airflow)
+            yield Inquiry(transaction, datetime.now(UTC), policy, self.settings.default_pool_slots)
+
+    @contextmanager
+    def asking(self, dag_id: str) -> Iterator[Decision]:
+        with self.inquiring() as inquiry:
+            yield Decision(inquiry.transaction, inquiry.turn, inquiry.engine, inquiry.dag(dag_id))

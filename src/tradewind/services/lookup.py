@@ -130,23 +130,23 @@ def find_dag(
     installation: Installation, dag_id: str, subdir: str | None = None, *, even_if_gone: bool = False
 ) -> KnownDag:
     """With `even_if_gone`, a DAG whose file is broken or removed is found too, for the sake of its history."""
-    if subdir is None and (stored := _stored(installation, dag_id)):
+    if subdir is None and (stored := stored_dag(installation, dag_id)):
         # Its own file is enough, so that a slow or hanging neighbour does not hold up the command.
         if stored.record.present:
             refresh(installation, only=[stored.record.fileloc])
-        stored = _stored(installation, dag_id)
+        stored = stored_dag(installation, dag_id)
         if stored and stored.record.present and (stored.record.pinned_dialect or stored.record.file_dialect):
             return stored
     listing = list_dags(installation, subdir)
     if found := next((dag for dag in listing.dags if dag.dag_id == dag_id), None):
         return found
-    stored = _stored(installation, dag_id)
+    stored = stored_dag(installation, dag_id)
     if stored and even_if_gone:
         return stored
     raise NotFoundError(_why_not_found(installation, dag_id, subdir, listing, stored))
 
 
-def _stored(installation: Installation, dag_id: str) -> KnownDag | None:
+def stored_dag(installation: Installation, dag_id: str) -> KnownDag | None:
     with installation.store.read() as transaction:
         for record, spec in transaction.dags.with_specs([dag_id] if dag_id.isprintable() else []):
             return KnownDag(record, spec, known_dialect(record, installation.ambient_dialect(transaction)))

@@ -3,11 +3,11 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from tradewind.engine import triggering
+from tradewind.engine import run_rows, triggering
 from tradewind.model.calls import FindRuns
-from tradewind.model.errors import NotFoundError
+from tradewind.model.errors import NotFoundError, TradewindError
 from tradewind.model.runs import NOT_MAPPED, Run, TaskInstance
-from tradewind.model.states import Dialect, RunType
+from tradewind.model.states import Dialect, RunState, RunType
 from tradewind.scheduler.run_requests import check_conf
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag, require_inside, say_if_guessed
@@ -47,10 +47,22 @@ def trigger(
     if dag.spec.tasks and not instances:
         say_run_is_empty(installation, dag)
     if wait:
-        installation.notify(f"The run is queued. {wait.message}")
+        installation.notify(f"The run is queued. {wait}")
     elif not installation.has_scheduler():
         installation.notify("The run is queued. No scheduler is running: start one with `tradewind scheduler`.")
     return run
+
+
+def requeue(installation: Installation, run: Run) -> None:
+    with installation.deciding(run.dag_id) as (_, turn, _, _):
+        run = turn.history.run_with_id(run.dag_id, run.run_id) or run
+        if run.ended_at:
+            raise TradewindError(f"The run {run.run_id} has ended. To run it again, use `tradewind tasks clear`.")
+        for instance in turn.history.instances(run.dag_id, run.run_id):
+            if instance.attempt_id:
+                raise TradewindError(f"{instance.task_id} is running in {run.run_id}. Wait for it to end.")
+        if run.state is RunState.RUNNING:
+            run_rows.requeue(turn, run)
 
 
 def say_run_is_empty(installation: Installation, dag: KnownDag) -> None:

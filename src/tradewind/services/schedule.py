@@ -91,7 +91,7 @@ def set_paused(installation: Installation, dag: KnownDag, paused: bool, *, from_
         passed = last_due_interval(installation, dag, cursor_of(installation, dag.record), datetime.now(UTC))
     with installation.deciding(dag.dag_id) as (_, turn, _, state):
         record = state.record
-        if record.paused == paused and not from_next:
+        if record.paused == paused and not (from_next or record.draining_since):
             return
         cursor = cursor_of(installation, record)
         if not paused and cursor and cursor != record.cursor:
@@ -110,6 +110,14 @@ def set_paused(installation: Installation, dag: KnownDag, paused: bool, *, from_
             record.cursor = passed
         elif from_next and not state.ticks.timing.is_custom:
             state.ticks.pass_over_due(turn)
+
+
+def drain(installation: Installation, dag: KnownDag) -> int:
+    """Gives how many runs have to end before the DAG is paused."""
+    require_inside(dag, installation)
+    with installation.deciding(dag.dag_id) as (_, turn, _, state):
+        state.drain(turn)
+        return 0 if state.record.paused else len(state.runs_to_drain())
 
 
 def pin_dialect(installation: Installation, dag: KnownDag, dialect: Dialect) -> None:

@@ -28,7 +28,7 @@ def obstacles(installation: Installation, dag: KnownDag, asked_about: TaskInstan
     if instance.state in FINISHED_TASK_STATES or instance.state is TaskState.RUNNING:
         found.append(Obstacle("state", f"Its state is {instance.state}. Clear it to have it run again."))
     if wait and wait.reason is not Reason.UPSTREAM:
-        found.append(Obstacle(wait.reason, wait.message))
+        found.append(Obstacle(wait.reason, str(wait)))
     if instance.state is not TaskState.RUNNING and (unmet := unmet_upstream(board, instance)):
         found.append(Obstacle(Reason.UPSTREAM, unmet))
     return found
@@ -43,11 +43,7 @@ def unmet_upstream(board: Board, instance: TaskInstance) -> str | None:
         return None
     states = [
         f"{each.task_id}{f'[{each.map_index}]' if each.map_index >= 0 else ''} is {each.state or 'not started'}"
-        for before in dict.fromkeys(before for before, _ in graph.gates[task_id])
-        for each in board.by_task[before].values()
-        if not graph.are_paired(before, task_id)
-        or min(each.map_index, instance.map_index) < 0
-        or each.map_index == instance.map_index
+        for each in board.before(instance)
     ]
     states = [text for text in states if not text.endswith(TaskState.SUCCESS)] or states
     more = f", and {len(states) - _MOST_NAMED:,} more" if len(states) > _MOST_NAMED else ""

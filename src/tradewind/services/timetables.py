@@ -32,12 +32,17 @@ def runs_after(
     return runs
 
 
+def runs_until_not_due(installation: Installation, dag: KnownDag, last: Interval | None, most: int) -> list[PlannedRun]:
+    """A custom timetable's runs that are due, and the one after them."""
+    return list(_ask(installation, dag, NextRuns(last, most, until_not_due=True)).runs)
+
+
 def last_due_interval(
     installation: Installation, dag: KnownDag, last: Interval | None, now: datetime
 ) -> Interval | None:
     """Where a custom timetable stands once all the runs that are due are passed over."""
     while True:
-        runs = _ask(installation, dag, NextRuns(last, 100_000, until_not_due=True)).runs
+        runs = runs_until_not_due(installation, dag, last, 100_000)
         due = list(takewhile(lambda run: run.run_after <= now, runs))
         last = due[-1].interval if due else last
         if not due or len(due) < len(runs):

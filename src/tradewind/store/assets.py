@@ -4,10 +4,11 @@ import hashlib
 from collections.abc import Iterable
 
 from msgspec.structs import asdict
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, exists, insert, select, update
 
 from tradewind.model.assets import AssetEvent
 from tradewind.model.calls import FindAssetEvents
+from tradewind.model.runs import Run
 from tradewind.store.statements import execute_for_each, records, select_records
 from tradewind.store.tables import asset_delivery, asset_event, asset_event_name
 
@@ -60,6 +61,15 @@ class Assets:
             (dag_id, AssetEvent(**dict(zip(AssetEvent.__struct_fields__, fields, strict=True))), counts)
             for *fields, dag_id, counts in self._connection.execute(_WAITING)
         ]
+
+    def withheld(self, source: Run, dag_id: str) -> list[AssetEvent]:
+        """The events of a run that have not reached that DAG."""
+        query = _EVENTS.where(
+            asset_event.c.source_dag_id == source.dag_id,
+            asset_event.c.source_run_id == source.run_id,
+            ~exists().where(asset_delivery.c.event_id == asset_event.c.id, asset_delivery.c.dag_id == dag_id),
+        )
+        return records(self._connection, AssetEvent, query)
 
     def updated(self) -> list[tuple[str, str]]:
         """The name and URI of each asset that has an event."""

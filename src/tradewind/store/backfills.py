@@ -32,3 +32,6 @@ class Backfills:
 
     def open(self) -> list[Backfill]:
         return records(self._connection, Backfill, _OPEN)
+
+    def all(self) -> list[Backfill]:
+        return records(self._connection, Backfill, _ALL)

@@ -97,7 +97,7 @@ class History:
             *self._connection.scalars(select(backfill.c.dag_version).where(backfill.c.dag_id == dag_id)),
         }
         self._connection.execute(delete(run).where(is_open))
-        for table in (backfill, passed_tick, asset_delivery):
+        for table in (backfill, callback, passed_tick, asset_delivery):
             self._connection.execute(delete(table).where(table.c.dag_id == dag_id))
         return versions
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from msgspec.structs import asdict
 from sqlalchemy import bindparam, delete, insert
 
+from tradewind.model.assets import AssetEvent
 from tradewind.model.calls import FindRuns
 from tradewind.model.changes import Changes, Rows
 from tradewind.model.dag_spec import DagSpec
@@ -105,3 +106,6 @@ class Journal:
 
     def task_ran_before(self, dag_id: str, task_id: str, logical_date: datetime) -> bool:
         return self.flush().runs.task_ran_before(dag_id, task_id, logical_date)
+
+    def events_withheld(self, source: Run, dag_id: str) -> list[AssetEvent]:
+        return self.flush().assets.withheld(source, dag_id)

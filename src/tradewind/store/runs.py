@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 
 from tradewind.model.calls import FindRuns
 from tradewind.model.dags import PassedTick
 from tradewind.model.runs import Run, TaskInstance
-from tradewind.model.states import FINISHED_RUN_STATES, RunState, RunType
+from tradewind.model.states import FINISHED_RUN_STATES, RunState, RunType, TaskState
 from tradewind.store.statements import chunks, records, select_records
 from tradewind.store.tables import attempt, passed_tick, run, task_instance
 
@@ -79,6 +79,14 @@ class Runs:
             for instance in records(self._connection, TaskInstance, _SOME_INSTANCES, key | {"task_ids": some})
         ]
 
+    def dags_with_deferred_tasks(self) -> set[str]:
+        query = select(run.c.dag_id).join(task_instance).where(run.c.state.in_(_OPEN_STATES)).distinct()
+        return set(self._connection.scalars(query.where(task_instance.c.state == TaskState.DEFERRED)))
+
+    def dates(self, dag_id: str, earliest: datetime, latest: datetime) -> set[datetime]:
+        query = select(run.c.logical_date).where(run.c.dag_id == dag_id, run.c.logical_date.between(earliest, latest))
+        return set(self._connection.scalars(query))
+
     def task_ran_before(self, dag_id: str, task_id: str, logical_date: datetime) -> bool:
         query = select(run.c.run_id).join(task_instance).limit(1)
         conditions = (run.c.dag_id == dag_id, run.c.logical_date < logical_date, task_instance.c.task_id == task_id)
@@ -87,3 +95,14 @@ class Runs:
     def passed_ticks(self, dag_id: str) -> list[PassedTick]:
         query = select_records(passed_tick, PassedTick).where(passed_tick.c.dag_id == dag_id)
         return records(self._connection, PassedTick, query.order_by(passed_tick.c.logical_date))
+
+    def uncovered_ticks(self, dag_id: str) -> list[PassedTick]:
+        """The passed ticks whose interval no run covers, latest first. One is forgotten with the run that took it."""
+        tick, runs_of_dag = passed_tick.c, exists().where(run.c.dag_id == dag_id)
+        covers = (run.c.interval_start <= tick.interval_start) & (run.c.interval_end >= tick.interval_end)
+        query = select_records(passed_tick, PassedTick).where(
+            tick.dag_id == dag_id,
+            runs_of_dag.where(run.c.run_id == tick.taken_by, run.c.interval_start.is_(None) | ~covers),
+            ~runs_of_dag.where(run.c.logical_date >= tick.interval_start, covers),
+        )
+        return records(self._connection, PassedTick, query.order_by(tick.logical_date.desc()))

@@ -93,12 +93,16 @@ dag = Table(
     Column("version", _DIGEST, ForeignKey("dag_version.version"), nullable=False),
     Column("present", Boolean, nullable=False),
     Column("paused", Boolean, nullable=False),
+    Column("draining_since", Instant),
     Column("file_dialect", Word(Dialect)),
     Column("pinned_dialect", Word(Dialect)),
     Column("cursor", Json(Interval)),
     Column("next_run", Json(PlannedRun)),
     Column("next_run_basis", _DIGEST),
     Column("timetable_fault", Text),
+    Column("fault", Text),
+    Column("silent_since", Instant),
+    Column("silence_reported", Boolean, nullable=False),
     # The head's revision when someone other than the leader's engine last changed this DAG's rows.
     Column("revision", BigInteger, nullable=False, server_default="0"),
     Index("dag_by_revision", "revision"),
@@ -237,7 +241,8 @@ callback = Table(
     metadata,
     Column("id", _DIGEST, primary_key=True),
     Column("occasion", Word(Occasion), nullable=False),
-    Column("dag_id", _NAME, nullable=False),
+    Column("dag_id", _NAME, ForeignKey("dag.dag_id", ondelete="CASCADE"), nullable=False),
+    # No foreign key, as the alarm for silence has no stored run.
     Column("run_id", _NAME, nullable=False),
     Column("fileloc", _PATH, nullable=False),
     Column("task_id", _NAME),
@@ -247,7 +252,6 @@ callback = Table(
     Column("late_task_ids", Json(tuple[str, ...]), nullable=False),
     Column("deadline_index", Integer),
     Column("created_at", Instant, nullable=False),
-    ForeignKeyConstraint(["dag_id", "run_id"], ["run.dag_id", "run.run_id"], ondelete="CASCADE"),
 )
 
 asset_event = Table(
@@ -266,6 +270,7 @@ asset_event = Table(
     Column("source_interval_start", Instant),
     Column("source_interval_end", Instant),
     Index("asset_event_by_time", "timestamp"),
+    Index("asset_event_by_source", "source_dag_id", "source_run_id"),
 )
 
 # The names by which an event is found. They are digests, as a URI can be longer than an index allows.

@@ -48,7 +48,7 @@ def run_callback_job(job: CallbackJob, link: Link, settings: Settings) -> None:
     with calling_back(link):
         log.info("Calling back for %s of %s: %s", callback.run_id, callback.dag_id, callback.occasion.replace("_", " "))
         dag = load_dag(callback.fileloc, callback.dag_id, job.run.dialect, task_id=None)
-        run_callback(dag, callback, job.run, job.instance)
+        run_callback(dag, callback, job.run, job.instance, job.causes)
 
 
 def _log_of(callback: Callback, settings: Settings) -> str:

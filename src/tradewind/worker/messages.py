@@ -64,6 +64,8 @@ class CallbackJob(Struct, tag=True):
     callback: Callback
     run: Run
     instance: TaskInstance | None
+    # For an alarm for silence: the rows of `why`.
+    causes: list[dict[str, object]] = []
 
 
 class HostJob(Struct, tag=True):

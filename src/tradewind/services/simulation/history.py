@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from tradewind.model.assets import AssetEvent
 from tradewind.model.changes import Changes
 from tradewind.model.dag_spec import DagSpec, version_of
 from tradewind.model.runs import Run, TaskInstance, TaskKey
@@ -87,3 +88,7 @@ class MemoryHistory:
         self.flush()
         earlier = (self._dated[dag_id, date] for date in self._dates[dag_id] if date < logical_date)
         return any(self.instances(dag_id, run.run_id, [task_id]) for run in earlier)
+
+    def events_withheld(self, source: Run, dag_id: str) -> list[AssetEvent]:
+        """Only a backfill that is carried downstream withholds any, and none is simulated."""
+        return []

@@ -46,7 +46,7 @@ def turn_at(moment: datetime) -> Turn:
 
 def standing(dag: KnownDag, now: datetime, start: datetime | None) -> DagRecord:
     """The DAG's record if it is unpaused now. With `start`, as it will be then, with every earlier run made."""
-    record = replace(dag.record, paused=False, pinned_dialect=dag.dialect or GUESS)
+    record = replace(dag.record, paused=False, draining_since=None, fault=None, pinned_dialect=dag.dialect or GUESS)
     if dag.timing.is_custom:
         return replace(record, next_run=None)
     if dag.record.paused or (start and start < now):

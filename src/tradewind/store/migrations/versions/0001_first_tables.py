@@ -24,6 +24,7 @@ def upgrade() -> None:
         sa.Column("source_interval_end", sa.DateTime(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_asset_event")),
     )
+    op.create_index("asset_event_by_source", "asset_event", ["source_dag_id", "source_run_id"], unique=False)
     op.create_index("asset_event_by_time", "asset_event", ["timestamp"], unique=False)
     op.create_table(
         "connection",
@@ -93,12 +94,16 @@ def upgrade() -> None:
         sa.Column("version", sa.String(length=32), nullable=False),
         sa.Column("present", sa.Boolean(), nullable=False),
         sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.Column("draining_since", sa.DateTime(), nullable=True),
         sa.Column("file_dialect", sa.String(length=32), nullable=True),
         sa.Column("pinned_dialect", sa.String(length=32), nullable=True),
         sa.Column("cursor", sa.Text(), nullable=True),
         sa.Column("next_run", sa.Text(), nullable=True),
         sa.Column("next_run_basis", sa.String(length=32), nullable=True),
         sa.Column("timetable_fault", sa.Text(), nullable=True),
+        sa.Column("fault", sa.Text(), nullable=True),
+        sa.Column("silent_since", sa.DateTime(), nullable=True),
+        sa.Column("silence_reported", sa.Boolean(), nullable=False),
         sa.Column("revision", sa.BigInteger(), server_default="0", nullable=False),
         sa.ForeignKeyConstraint(["version"], ["dag_version.version"], name=op.f("fk_dag_dag_version")),
         sa.PrimaryKeyConstraint("dag_id", name=op.f("pk_dag")),
@@ -152,6 +157,23 @@ def upgrade() -> None:
     op.create_index("backfill_by_state", "backfill", ["state", "dag_id"], unique=False)
     op.create_index("backfill_by_version", "backfill", ["dag_version"], unique=False)
     op.create_table(
+        "callback",
+        sa.Column("id", sa.String(length=32), nullable=False),
+        sa.Column("occasion", sa.String(length=32), nullable=False),
+        sa.Column("dag_id", sa.String(length=250), nullable=False),
+        sa.Column("run_id", sa.String(length=250), nullable=False),
+        sa.Column("fileloc", sa.String(length=4096), nullable=False),
+        sa.Column("task_id", sa.String(length=250), nullable=True),
+        sa.Column("map_index", sa.Integer(), nullable=False),
+        sa.Column("try_number", sa.Integer(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("late_task_ids", sa.Text(), nullable=False),
+        sa.Column("deadline_index", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["dag_id"], ["dag.dag_id"], name=op.f("fk_callback_dag"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_callback")),
+    )
+    op.create_table(
         "passed_tick",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("dag_id", sa.String(length=250), nullable=False),
@@ -193,25 +215,6 @@ def upgrade() -> None:
     )
     op.create_index("run_by_state", "run", ["state", "dag_id", "logical_date"], unique=False)
     op.create_index("run_by_version", "run", ["dag_version"], unique=False)
-    op.create_table(
-        "callback",
-        sa.Column("id", sa.String(length=32), nullable=False),
-        sa.Column("occasion", sa.String(length=32), nullable=False),
-        sa.Column("dag_id", sa.String(length=250), nullable=False),
-        sa.Column("run_id", sa.String(length=250), nullable=False),
-        sa.Column("fileloc", sa.String(length=4096), nullable=False),
-        sa.Column("task_id", sa.String(length=250), nullable=True),
-        sa.Column("map_index", sa.Integer(), nullable=False),
-        sa.Column("try_number", sa.Integer(), nullable=False),
-        sa.Column("reason", sa.Text(), nullable=True),
-        sa.Column("late_task_ids", sa.Text(), nullable=False),
-        sa.Column("deadline_index", sa.Integer(), nullable=True),
-        sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["dag_id", "run_id"], ["run.dag_id", "run.run_id"], name=op.f("fk_callback_run"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_callback")),
-    )
     op.create_table(
         "task_instance",
         sa.Column("dag_id", sa.String(length=250), nullable=False),
