@@ -1,5 +1,7 @@
 """The audit log."""
 
+from collections.abc import Collection
+
 from msgspec.structs import asdict
 from sqlalchemy import Connection, insert
 
@@ -18,12 +20,20 @@ class Audit:
         self._connection.execute(insert(audit_entry), row)
 
     def latest(
-        self, limit: int, *, before: int | None = None, username: str = "", dag_id: str = ""
+        self,
+        limit: int,
+        visible: Collection[str] | None = None,
+        *,
+        before: int | None = None,
+        username: str = "",
+        dag_id: str = "",
     ) -> list[AuditEntry]:
         """Newest first."""
         query = select_records(audit_entry, AuditEntry).order_by(audit_entry.c.id.desc()).limit(limit)
         if before is not None:
             query = query.where(audit_entry.c.id < before)
+        if visible is not None:
+            query = query.where(audit_entry.c.dag_id.is_(None) | audit_entry.c.dag_id.in_(visible))
         if username:
             query = query.where(audit_entry.c.username == username)
         if dag_id:

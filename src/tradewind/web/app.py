@@ -17,6 +17,7 @@ from tradewind.web import api, pages, tokens
 from tradewind.web.access import Site
 from tradewind.web.errors import answer_error
 from tradewind.web.guard import Guard
+from tradewind.web.pages import login
 
 
 def create_app(installation: Installation, settings: WebSettings | None = None) -> FastAPI:
@@ -30,6 +31,7 @@ def create_app(installation: Installation, settings: WebSettings | None = None) 
         app.add_exception_handler(kind, answer_error)
     app.include_router(tokens.router)
     app.include_router(api.router)
-    app.include_router(pages.router, include_in_schema=False)
+    for router in (login.router, pages.router):
+        app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")), name="static")
     return app

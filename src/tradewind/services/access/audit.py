@@ -2,6 +2,7 @@
 
 import os
 import pwd
+from collections.abc import Collection
 from datetime import UTC, datetime
 
 from tradewind.model.access import AuditEntry
@@ -47,11 +48,22 @@ def record_command(installation: Installation, command: str, target: str, detail
 
 
 def latest(
-    installation: Installation, limit: int, *, before: int | None = None, username: str = "", dag_id: str = ""
+    installation: Installation,
+    limit: int,
+    visible: Collection[str] | None = None,
+    *,
+    before: int | None = None,
+    username: str = "",
+    dag_id: str = "",
 ) -> list[AuditEntry]:
+    """Newest first. Of the entries that are about a DAG, only those about a visible one."""
     with installation.store.read() as transaction:
         return transaction.audit.latest(
-            limit, before=before, username=_fitted(username, _LONGEST_NAME), dag_id=_fitted(dag_id, _LONGEST_NAME)
+            limit,
+            visible,
+            before=before,
+            username=_fitted(username, _LONGEST_NAME),
+            dag_id=_fitted(dag_id, _LONGEST_NAME),
         )
 
 

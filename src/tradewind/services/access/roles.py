@@ -33,6 +33,13 @@ def list_roles(installation: Installation) -> list[Role]:
         return [*BUILT_IN_ROLES.values(), *transaction.accounts.roles()]
 
 
+def find_role(installation: Installation, name: str) -> Role:
+    found = {role.name: role for role in list_roles(installation)}
+    if name not in found:
+        raise unknown_role(name, found)
+    return found[name]
+
+
 def dags_granting(installation: Installation) -> dict[str, list[str]]:
     """For each role that an `access_control` names, whether or not it exists, the DAGs that name it."""
     found: dict[str, list[str]] = {}
@@ -61,6 +68,12 @@ def delete_roles(installation: Installation, names: list[str]) -> None:
         for user in transaction.accounts.users():
             if (kept := tuple(name for name in user.roles if name not in names)) != user.roles:
                 transaction.accounts.save_user(msgspec.structs.replace(user, roles=kept))
+
+
+def replace_role(installation: Installation, role: Role) -> None:
+    with installation.store.write() as transaction:
+        _custom(transaction, role.name)
+        transaction.accounts.save_role(role)
 
 
 def change_permissions(

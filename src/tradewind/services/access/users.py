@@ -73,6 +73,21 @@ def save_profiles(installation: Installation, profiles: Iterable[Profile]) -> li
     return new
 
 
+def update_user(installation: Installation, profile: Profile, password: str | None, *, by: User) -> None:
+    password_hash = None if password is None else hash_password(password)
+    named_by_dags = dags_granting(installation)
+    with installation.store.write() as transaction:
+        user = _named(transaction, profile.username)
+        if user.id == by.id and ADMIN in user.roles and ADMIN not in profile.roles:
+            raise TradewindError(f"You cannot take {ADMIN} from yourself. Ask another admin to.")
+        changed = replace(_with_profile(user, profile), password_hash=password_hash or user.password_hash)
+        _save(transaction, changed, named_by_dags)
+        if password_hash:
+            transaction.accounts.end_sessions_of(user)
+    if password_hash:
+        _forget_first_password(installation, user)
+
+
 def add_role(installation: Installation, username: str, role: str) -> None:
     _change(installation, username, lambda user: replace(user, roles=tuple(sorted({*user.roles, role}))))
 
@@ -96,9 +111,11 @@ def set_password(installation: Installation, username: str, password: str) -> Us
     return user
 
 
-def delete_user(installation: Installation, username: str) -> None:
+def delete_user(installation: Installation, username: str, *, by: User | None = None) -> None:
     with installation.store.write() as transaction:
         user = _named(transaction, username)
+        if by and by.id == user.id:
+            raise TradewindError("You cannot delete yourself. Ask another admin to.")
         transaction.accounts.delete_user(user)
     _forget_first_password(installation, user)
 
@@ -129,8 +146,11 @@ def read_profiles(path: str) -> list[Profile]:
 
 
 def as_json(users: Iterable[User]) -> str:
-    profiles = [Profile(user.username, user.roles, user.email, user.first_name, user.last_name) for user in users]
-    return json.dumps(msgspec.to_builtins(profiles), indent=4, sort_keys=True) + "\n"
+    return json.dumps(msgspec.to_builtins(list(map(profile_of, users))), indent=4, sort_keys=True) + "\n"
+
+
+def profile_of(user: User) -> Profile:
+    return Profile(user.username, user.roles, user.email, user.first_name, user.last_name)
 
 
 def _new(profile: Profile, password_hash: str | None) -> User:

@@ -6,7 +6,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tradewind.web.access import Viewer
+from tradewind.web.access import Action, Resource, Viewer
 from tradewind.web.pages.links import Links
 from tradewind.web.pages.times import Clock, duration
 
@@ -18,6 +18,7 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+_templates.globals |= {"Action": Action, "Resource": Resource}
 _templates.filters |= {
     "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
     "duration": duration,
