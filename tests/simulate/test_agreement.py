@@ -12,7 +12,6 @@ from tradewind.config.settings import Settings
 from tradewind.model import schedule_spec as specs
 from tradewind.model.states import Dialect
 from tradewind.schedules import business_day_of_month, business_days, cron, every, month_end
-from tradewind.schedules.timing import Timing
 from tradewind.services import explain, installation, schedule
 from tradewind.services.lookup import KnownDag
 from tradewind.services.simulation.forecast import Order, forecast
@@ -115,18 +114,10 @@ def edited(chance, spec):
     return replace(spec, timing=timing)
 
 
-def check_explain_after(misread):
-    """`misread` are the DAGs for which `explain --after` differed from the scheduler."""
-    schedules = [(Timing(spec.timing, spec.file_dialect), spec.timing.schedule) for spec in misread]
-    if misread and all(not timing.catchup and isinstance(each, specs.DeltaSchedule) for timing, each in schedules):
-        pytest.xfail("without catch-up, `explain --after` moves a duration's ticks to those counted from 1970")
-    assert misread == []
-
-
 @pytest.mark.parametrize("seed", range(40))
 def test_what_is_foretold_is_what_the_scheduler_makes_through_edits(witnesses, seed):
     chance, world = random.Random(seed), witnesses.world
-    spec, made, misread = random_dag(chance, world), 0, []
+    spec, made = random_dag(chance, world), 0
     for _ in range(3):
         # Paused, so that the scheduler does not act on the edit before the others are asked.
         world.save(spec)
@@ -142,22 +133,18 @@ def test_what_is_foretold_is_what_the_scheduler_makes_through_edits(witnesses, s
         assert [(run.run_id, *dates(run)) for run in simulated] == [(run.run_id, *dates(run)) for run in live]
         assert explained == list(map(dates, live))[: len(explained)]
         assert list(map(dates, later)) == [dates(run) for run in live if run.run_after > middle]
-        if [run for run in explained_later if run[0] <= end] != list(map(dates, later)):
-            misread.append(spec)
+        assert [run for run in explained_later if run[0] <= end] == list(map(dates, later))
 
         world.pause()
         spec, made = edited(chance, spec), made + len(live)
 
     with world.store.read() as transaction:
-        passed = transaction.runs.passed_ticks("d")
-    for earlier, later in pairwise(
-        sorted(world.runs() + passed, key=lambda each: (each.interval_start, each.interval_end))
-    ):
+        assert transaction.runs.passed_ticks("d") == []
+    for earlier, later in pairwise(world.runs()):
         assert earlier.interval_end <= later.interval_start
         covers_periods = all(run.interval_start < run.interval_end for run in (earlier, later))
         if spec.timing.catchup and covers_periods:
             assert earlier.interval_end == later.interval_start
-    check_explain_after(misread)
 
 
 @pytest.mark.parametrize("seed", range(100, 130))
@@ -174,4 +161,4 @@ def test_a_backfill_and_a_past_range_give_the_runs_that_the_scheduler_made(witne
     assert list(map(dates, world.runs("copy"))) == list(map(dates, live))
     assert list(map(dates, witnesses.simulated(live[2].run_after, end))) == list(map(dates, live[2:]))
     explained = witnesses.explained(len(live) - 2, after=live[1].run_after)
-    check_explain_after([] if explained == list(map(dates, live[2:])) else [spec])
+    assert explained == list(map(dates, live[2:]))

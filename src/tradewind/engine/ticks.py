@@ -10,7 +10,7 @@ from tradewind.engine.turn import Turn
 from tradewind.model.dag_spec import DagSpec
 from tradewind.model.dags import DagRecord, PassedTick
 from tradewind.model.states import Dialect
-from tradewind.model.timing import PlannedRun
+from tradewind.model.timing import Interval, PlannedRun
 from tradewind.model.waits import Reason, Wait
 from tradewind.schedules.calendars.holiday_data import UncoveredYear
 from tradewind.schedules.timing import Timing
@@ -86,7 +86,7 @@ class Ticks:
         """Move the cursor over the tick that is due. Gives its dates, unless another run already has them."""
         record = self._record
         planned = self._due(turn)
-        record.cursor = planned.interval if planned else record.cursor
+        record.cursor = _cursor_at(planned) if planned else record.cursor
         record.next_run = record.next_run_basis = None
         turn.changes.save_dag(record)
         if planned is None:
@@ -97,3 +97,8 @@ class Ticks:
             turn.changes.pass_tick(tick)
             return None
         return planned
+
+
+def _cursor_at(planned: PlannedRun) -> Interval:
+    start, end = planned.interval.start, planned.interval.end
+    return Interval(start, end, end_is_taken=start < end == planned.logical_date)

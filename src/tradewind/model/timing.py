@@ -13,9 +13,11 @@ def after(moment: datetime, seconds: float) -> datetime:
         return datetime(9999 if seconds > 0 else 2, 1, 1, tzinfo=UTC)
 
 
-class Interval(Struct, frozen=True):
+class Interval(Struct, frozen=True, omit_defaults=True):
     start: datetime
     end: datetime
+    # On a schedule's cursor: its run is dated `end`, which after an edit is the date that the next would want.
+    end_is_taken: bool = False
 
 
 class PlannedRun(Struct, frozen=True, omit_defaults=True):

@@ -30,23 +30,23 @@ class Moves:
         self.zone = zone_named(getattr(schedule, "timezone") if has_zone else spec.timezone)  # noqa: B009
         self._rules: list[RuleTicks] = []
         # For each part that goes by a wall clock: that clock, and its ticks if the clock never changed.
-        self._wall_clocks: list[tuple[tzinfo, Ticks]] = []
+        self.wall_clocks: list[tuple[tzinfo, Ticks]] = []
         match schedule:
             case CronSchedule(expression) | CronIntervalSchedule(expression):
-                self._wall_clocks = [(self.zone, CronTicks(expression, UTC))]
+                self.wall_clocks = [(self.zone, CronTicks(expression, UTC))]
             case CronTriggerSchedule(expressions):
-                self._wall_clocks = [(self.zone, MergedTicks([CronTicks(each, UTC) for each in expressions]))]
+                self.wall_clocks = [(self.zone, MergedTicks([CronTicks(each, UTC) for each in expressions]))]
             case CalendarSchedule(rules):
                 self._rules = [RuleTicks(rule, spec.timezone) for rule in rules]
                 by_clock = (each for each in self._rules if not isinstance(each.rule.pattern, EverySeconds))
-                self._wall_clocks = [(each.zone, _on_a_steady_clock(each)) for each in by_clock]
+                self.wall_clocks = [(each.zone, _on_a_steady_clock(each)) for each in by_clock]
 
     def of(self, run: PlannedRun, previous_tick: datetime | None) -> list[str]:
         tick = run.run_after
         notes = [note for rule in self._rules if (day := rule.day_of(tick)) for note in rule.days.moves_to(day)]
         if previous_tick:
             notes += self._losses(previous_tick, tick)
-        at_change = [note for zone, ticks in self._wall_clocks if (note := _at_clock_change(tick, zone, ticks))]
+        at_change = [note for zone, ticks in self.wall_clocks if (note := _at_clock_change(tick, zone, ticks))]
         if not at_change and previous_tick:
             notes += self._across_clock_change(previous_tick, tick)
         return list(dict.fromkeys(notes + at_change))
@@ -69,7 +69,7 @@ class Moves:
         jump = _offset(tick, self.zone) - _offset(previous_tick, self.zone)
         if not jump:
             return []
-        by_clock = any(_is_tick(ticks, tick + _offset(tick, zone)) for zone, ticks in self._wall_clocks)
+        by_clock = any(_is_tick(ticks, tick + _offset(tick, zone)) for zone, ticks in self.wall_clocks)
         effect = "the local time holds and the time in UTC moves" if by_clock else "the local time moves with them"
         way = "forward" if jump > timedelta(0) else "back"
         return [f"Daylight saving: the clocks have gone {way} {span_in_words(abs(jump))}, so {effect}."]

@@ -135,4 +135,4 @@ class Timing:
 
 
 def _interval_in_utc(interval: Interval | None) -> Interval | None:
-    return interval and Interval(in_utc(interval.start), in_utc(interval.end))
+    return interval and Interval(in_utc(interval.start), in_utc(interval.end), interval.end_is_taken)

@@ -6,6 +6,8 @@ from datetime import UTC, datetime, tzinfo
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tradewind.engine.dialects import GUESS
 from tradewind.model.errors import ScheduleError, UsageError
 from tradewind.model.schedule_spec import ContinuousSchedule, CronSchedule, TimingSpec
@@ -16,6 +18,7 @@ from tradewind.schedules.calendars.arguments import day_of
 from tradewind.schedules.calendars.building import cron
 from tradewind.schedules.cron_syntax import tidy_cron
 from tradewind.schedules.dialects import resolved_schedule
+from tradewind.schedules.instants import MICROSECOND
 from tradewind.schedules.moves import Moves
 from tradewind.schedules.plain_words import schedule_in_words
 from tradewind.schedules.timing import Timing
@@ -25,6 +28,7 @@ from tradewind.services.dates import parse_instant
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag
 from tradewind.services.schedule import coming_runs, cursor_of
+from tradewind.services.simulation.outlook import runs_ahead
 from tradewind.services.timetables import runs_after
 
 _CUSTOM_RUNS_PER_QUESTION = 2_000
@@ -113,12 +117,8 @@ def _runs_from(
     timing = dag.timing
     if timing.is_custom:
         return _custom_runs_from(installation, dag, last if last and last.end <= start else None, start, count, now)
-    if start < now and not (last and last.end <= start and timing.catchup):
-        # The scheduler's cursor is past it, so these are the runs of one that had been running then.
-        last, first = None, timing.next_run(None, start)
-    else:
-        [first] = coming_runs(installation, dag, 1)
-    return list(islice(timing.runs_due_after(start, first, last), count))
+    placed = dag._replace(record=replace(dag.record, cursor=last))
+    return list(islice(runs_ahead(placed, now, start + MICROSECOND), count))
 
 
 def _custom_runs_from(

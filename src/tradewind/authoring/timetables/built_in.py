@@ -64,7 +64,7 @@ class BuiltInTimetable(Timetable, Generic[SpecT]):
     ) -> DagRunInfo | None:
         earliest, latest = (each and in_utc(aware(each)) for each in restriction[:2])
         given = last_automated_data_interval
-        last = Interval(*(in_utc(aware(each)) for each in given)) if given else None
+        last = Interval(in_utc(aware(given[0])), in_utc(aware(given[1]))) if given else None
         run = self._cadence().next_run(last, Window(earliest, latest, restriction.catchup), datetime.now(UTC))
         return None if run is None else self._run_info(as_pendulum(run.run_after), as_data_interval(run.interval))
 

@@ -40,6 +40,8 @@ class Cadence(ABC):
 
 def run_dated_by_start(start: datetime, end: datetime, last: Interval | None = None) -> PlannedRun:
     """A run that is due at `end` and dated `start`, or just after the last run where that has taken the date."""
+    if last and last.end_is_taken and start == last.end:
+        return PlannedRun(start + MICROSECOND, Interval(start, end), end)
     if last is None or start > last.start:
         return PlannedRun(start, Interval(start, end), end)
     if last.start == last.end:

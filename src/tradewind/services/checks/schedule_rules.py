@@ -197,7 +197,7 @@ class _Cron:
 
 def clock_change(subject: Subject) -> Iterator[Finding]:
     timing = subject.spec.timing
-    for zone, on_the_wall in Moves(timing, subject.dialect)._wall_clocks:
+    for zone, on_the_wall in Moves(timing, subject.dialect).wall_clocks:
         for change, old, new in _clock_changes(zone, max(subject.now, timing.start_date or subject.now)):
             first, end = change + min(old, new), change + max(old, new)
             tick = on_the_wall.at_or_after(first)
