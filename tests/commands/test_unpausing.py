@@ -33,6 +33,12 @@ def test_it_says_how_many_runs_start_and_that_many_do(bench):
     assert bench.run("dags", "unpause", "d")[1] == "d was not paused.\n"
 
 
+@pytest.mark.parametrize("schedule", ["'@once'", "'@continuous'", "timedelta(days=1), catchup=False"])
+def test_schedules_that_start_one_run(bench, schedule):
+    bench.write("d", arguments=f"schedule_interval={schedule}, max_active_runs=1, {PAUSED}")
+    assert "d will start 1 run now" in bench.run("dags", "unpause", "d")[1]
+
+
 def test_years_of_minutes_are_not_counted_one_by_one(bench, monkeypatch):
     monkeypatch.setattr(unpausing, "MOST_COUNTED", 100)
     bench.write("d", arguments=f"schedule_interval='* * * * *', {PAUSED}")

@@ -65,7 +65,7 @@ class Bench:
 
     def run(self, *words, answer="", exits=0):
         """Gives what it wrote to stdout, and to stderr."""
-        out, err = io.StringIO(), io.StringIO()
+        out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
         with (
             mock.patch.dict(os.environ, self.home.env, clear=True),
             mock.patch("sys.stdin", io.StringIO(answer)),
@@ -73,7 +73,7 @@ class Bench:
             contextlib.redirect_stderr(err),
         ):
             assert run(list(map(str, words))) == exits, err.getvalue()
-        return out.getvalue(), err.getvalue()
+        return out.buffer.getvalue().decode(), err.getvalue()
 
     def rows(self, *words):
         return json.loads(self.run(*words, "-o", "json")[0])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.home import error_of
+from tests.support.home import error_of, wait_until
 from tests.why.bench import days
 from tradewind.model.errors import NotFoundError, UsageError
 
@@ -85,3 +85,25 @@ def test_bad_questions_and_an_installation_with_nothing_wrong(alone):
     alone.write("e", arguments="max_silence=3600")
     [row] = alone.rows("why")
     assert row["reason"] == "import_error" and "must be a positive timedelta" in row["message"]
+
+
+def test_a_native_dag_that_was_never_unpaused_calls_back_through_its_default_args(live):
+    live.home.write(
+        "native.py",
+        """
+        import os, pathlib
+        from datetime import timedelta
+        from tradewind import dag, task
+
+        def tell(context):
+            with pathlib.Path(os.environ["OUT"], "told").open("a") as file:
+                print(*(cause["reason"] for cause in context["why"]), context["ti"].task_id, file=file)
+
+        @dag(schedule=None, max_silence=timedelta(milliseconds=1), default_args={"on_failure_callback": tell})
+        def forgotten():
+            task(lambda: None, task_id="only")()
+
+        forgotten()
+        """,
+    )
+    assert wait_until(lambda: live.home.lines("told")) == ["silent paused no_schedule only"]

@@ -387,6 +387,15 @@ def test_the_remedy_for_a_past_failure_does_not_lead_into_a_circle(live):
     live.succeeds("chained", 2)
 
 
+@covers(Reason.DEPENDS_ON_PAST)
+def test_a_new_task_whose_past_does_not_exist(live):
+    live.load("no_past", arguments=days(1))
+    live.succeeds("no_past")
+    live.write("no_past", "work('a') >> work('b', depends_on_past=True, ignore_first_depends_on_past=False)", days(2))
+    live.apply(live.why("depends_on_past", "no_past"))
+    live.succeeds("no_past", 2)
+
+
 @covers(Reason.CIRCLE)
 def test_monday_waits_for_the_place_of_tuesday_which_waits_for_monday(live):
     _monday_fails(live, "circling")

@@ -133,7 +133,7 @@ def _waits(installation: Installation, backfill: Backfill) -> set[str]:
             return {f"Waiting: {hold}"}
         runs = [active for active in dag.runs.active.values() if active.run.backfill_id == backfill.id]
         if not runs and backfill.id in dag.walks and (no_place := dag.wait_for_place(backfill.id)):
-            return {f"Waiting: {no_place.message}"}
+            return {f"Waiting: {no_place.message} See `tradewind why {backfill.dag_id}`."}
         waits = (
             (instance, engine.wait_of_task(turn, active.run, instance))
             for active in runs
