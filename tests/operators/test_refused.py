@@ -14,12 +14,6 @@ def test_a_stub_task_is_refused(load):
         load(f"{HEAD}        task.stub(queue='go')")
 
 
-@pytest.mark.parametrize(("store", "use"), [("task_state_store", ".get('k')"), ("asset_state_store", "[Asset('a')]")])
-def test_using_a_state_store_fails_with_its_name(load, runtime, store, use):
-    dag = load(f"{HEAD}        task(lambda {store}=None: {store}{use}, task_id='t')()")
-    assert f"does not support `{store}`" in runtime.execute(dag, "t").reason
-
-
 def test_access_control_of_an_asset_is_refused_only_where_airflow_would_enforce_it(load, configure):
     source = f"{HEAD}        Asset('a', access_control=AssetAccessControl(producer_teams=['x']))"
     assert list(load(source).known_assets) == [("a", "a")]

@@ -12,11 +12,6 @@ _ADVICE = {
     r"executors": "Tasks run where the scheduler's settings say. Remove the executor.",
     r"utils\.db\.(initdb|resetdb|upgradedb)": "Its database is made on first use. Remove the call.",
     r"utils\.log\.\w+_handler": "It writes its own log files. Read them with `tradewind tasks logs`.",
-    r"task\.priority_strategy": "Use `priority_weight` with a built-in `weight_rule`.",
-    r"sdk\.(definitions\.retry_policy|\w*Retry(Policy|Action|Rule|Decision))": (
-        "Retry policies are not supported. Use `retries`, and raise AirflowFailException where none should follow."
-    ),
-    r"sdk\.execution_time\.context\.NEVER_EXPIRE": "State stores are not supported. Keep the value in a Variable.",
     rf"partition_mappers|sdk\.definitions\.partition_mappers|sdk\.({_PARTITION_NAMES})": (
         "Asset partitions are not supported. Put the key in the event's extra."
     ),

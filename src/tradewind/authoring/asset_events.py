@@ -28,11 +28,11 @@ if TYPE_CHECKING:
 log = logging.getLogger("airflow.task")
 
 
-def definition_of(reference: Asset | AssetRef, dag: DAG) -> Asset:
+def definition_of(reference: Asset | AssetRef, dag: DAG | None) -> Asset:
     """The asset that a reference names: one that the DAG's file defines, or else one that has been updated."""
     if isinstance(reference, Asset):
         return reference
-    for asset in dag.known_assets.values():
+    for asset in dag.known_assets.values() if dag else ():
         if reference in (AssetRef(name=asset.name), AssetRef(uri=asset.uri)):
             return asset
     if events := ask(FindAssetEvents(name=reference.name, uri=reference.uri)):

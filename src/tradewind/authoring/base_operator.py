@@ -26,6 +26,7 @@ from tradewind.authoring.exceptions import (
     TaskDeferred,
 )
 from tradewind.authoring.params import ParamsDict
+from tradewind.authoring.priorities import PriorityWeightStrategy
 from tradewind.authoring.setup_teardown import Scope, close_scope, open_scope
 from tradewind.authoring.signatures import parameters_of
 from tradewind.authoring.templater import Templater
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
     from tradewind.authoring.task_group import TaskGroup
     from tradewind.authoring.triggers import BaseTrigger, StartTriggerArgs
 
-UNSUPPORTED_TASK_ARGUMENTS = ("retry_policy", "run_as_user", "executor")
+UNSUPPORTED_TASK_ARGUMENTS = ("run_as_user", "executor")
 _TRIGGER_RULES: dict[str, TriggerRule] = {rule.value: rule for rule in TriggerRule}
 _OLD_TRIGGER_RULES = {"dummy": TriggerRule.DUMMY, "none_failed_or_skipped": TriggerRule.NONE_FAILED_OR_SKIPPED}
 # Airflow 1.10 needed these to pass the context and to push the result, which now always happens.
@@ -128,7 +129,7 @@ class BaseOperator(Templater, DependencyMixin):
         pool: str | None = None,
         pool_slots: int = 1,
         priority_weight: int = 1,
-        weight_rule: str | None = None,
+        weight_rule: str | PriorityWeightStrategy | None = None,
         max_active_tis_per_dag: int | None = None,
         max_active_tis_per_dagrun: int | None = None,
         task_concurrency: int | None = None,

@@ -31,7 +31,8 @@ class DagRun:
         self._zone: tzinfo = dag.timezone if dag and (record.dialect is Dialect.NATIVE or dag.calendar) else utc
         self.dag_id, self.run_id, self.state, self.conf = record.dag_id, record.run_id, record.state, record.conf
         self.run_type = DagRunType(record.run_type.value)
-        self.external_trigger = record.run_type is RunType.MANUAL or bool(dag and dag.parent_dag)
+        is_triggered = record.run_type in (RunType.MANUAL, RunType.OPERATOR_TRIGGERED) or bool(dag and dag.parent_dag)
+        self.external_trigger = is_triggered and not (record.is_test and record.dialect is Dialect.AIRFLOW_2)
         self.logical_date = self.execution_date = self.localize(record.logical_date)
         self.data_interval_start = self.localize(record.interval_start)
         self.data_interval_end = self.localize(record.interval_end)
@@ -79,11 +80,15 @@ class DagRun:
             raise DagNotFound(f"The DAG {self.dag_id!r} is not loaded. Only the running task's own DAG is.")
         return self.dag
 
-    def get_task_instances(self, state: Iterable[str | None] | str | None = None) -> list[TaskInstance]:
+    def get_task_instances(
+        self, state: Iterable[str | None] | str | None = None, session: object = None
+    ) -> list[TaskInstance]:
         states = [state] if isinstance(state, str) else list(state or ())
         return [each for each in self._task_instances(None) if not states or each.state in states]
 
-    def get_task_instance(self, task_id: str, *, map_index: int = NOT_MAPPED) -> TaskInstance | None:
+    def get_task_instance(
+        self, task_id: str, session: object = None, *, map_index: int = NOT_MAPPED
+    ) -> TaskInstance | None:
         return next((each for each in self._task_instances((task_id,)) if each.map_index == map_index), None)
 
     def _task_instances(self, task_ids: tuple[str, ...] | None) -> list[TaskInstance]:
@@ -93,7 +98,7 @@ class DagRun:
         records = ask(FindTaskInstances(self.dag_id, self.run_id, task_ids))
         return [TaskInstance(record, self, tasks.get(record.task_id)) for record in records]
 
-    def get_previous_dagrun(self, state: str | None = None) -> DagRun | None:
+    def get_previous_dagrun(self, state: str | None = None, session: object = None) -> DagRun | None:
         """The latest run with an earlier logical date. A run that has no such date has none before it."""
         if self.record.logical_date is None:
             return None
@@ -111,6 +116,7 @@ class DagRun:
         external_trigger: bool | None = None,
         no_backfills: bool = False,
         run_type: str | None = None,
+        session: object = None,
         *,
         execution_start_date: datetime | None = None,
         execution_end_date: datetime | None = None,

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from tradewind.authoring.asset_events import finished
 from tradewind.authoring.base_operator import BaseOperator
 from tradewind.authoring.callbacks import call_each, work_after
+from tradewind.authoring.configuration import conf
 from tradewind.authoring.context import Context, context_to_airflow_vars, set_current_context
 from tradewind.authoring.deferring import deferral_of, resume, start_from_trigger
 from tradewind.authoring.exceptions import (
@@ -31,7 +32,9 @@ from tradewind.authoring.local_settings import mutate
 from tradewind.authoring.mapped_operator import MappedOperator
 from tradewind.authoring.masking import redact_text
 from tradewind.authoring.results import push_result
+from tradewind.authoring.retry_policies import RetryAction
 from tradewind.authoring.run_context import context_without_params, params_of
+from tradewind.authoring.state_stores import TaskStateStore
 from tradewind.authoring.task_instance import TaskInstance
 from tradewind.authoring.timezone import as_stored, convert_to_utc
 from tradewind.authoring.tracebacks import message_line, one_line, users_traceback
@@ -165,6 +168,10 @@ class _Attempt:
             log.info("Deferring to %s", deferral.trigger_class)
             return Outcome(result=Result.DEFERRED, deferral=deferral)
         updates = self.ti.outlet_events.updates(self.task.outlets, self.task.dag)
+        if self._run.dialect is not Dialect.AIRFLOW_2 and conf.getboolean(
+            "state_store", "clear_on_success", fallback=False
+        ):
+            TaskStateStore(self._record.key).clear()
         return Outcome(result=Result.SUCCESS, output_length=length, asset_updates=updates)
 
     def _result(self, time_limit: TimeLimit) -> Any:
@@ -209,7 +216,27 @@ class _Attempt:
                 log.error("on_kill failed too.\n%s", users_traceback(another))
         final = isinstance(error, AirflowFailException | AirflowSensorTimeout)
         reason = f"The task called sys.exit({message_line(error)})." if type(error) is SystemExit else one_line(error)
-        return Outcome(result=Result.FAILED_FOR_GOOD if final else Result.FAILED, reason=reason)
+        outcome = Outcome(result=Result.FAILED_FOR_GOOD if final else Result.FAILED, reason=reason)
+        if self.task.retry_policy is not None and not final:
+            try:
+                return self._by_retry_policy(outcome, error)
+            except (Exception, SystemExit) as another:
+                log.error("The retry_policy failed too, so `retries` alone decides.\n%s", users_traceback(another))
+        return outcome
+
+    def _by_retry_policy(self, failure: Outcome, error: BaseException) -> Outcome:
+        decision = self.task.retry_policy.evaluate(
+            exception=error, try_number=self._record.try_number, max_tries=self._record.max_tries, context=self.context
+        )
+        if decision is None or decision.action is RetryAction.DEFAULT:
+            return failure
+        said = f"retry_policy: {decision.action.value}" + (f", {decision.reason}" if decision.reason else "")
+        log.info("%s", said)
+        failure = replace(failure, reason=f"{failure.reason} ({said})")
+        if decision.action is RetryAction.FAIL:
+            return replace(failure, result=Result.FAILED_FOR_GOOD)
+        delay = decision.retry_delay
+        return replace(failure, retry_delay_seconds=None if delay is None else max(delay.total_seconds(), 0.0))
 
     def _label(self) -> str | None:
         """Rendered last, as the task may add to its context what the template names."""

@@ -10,6 +10,8 @@ import jinja2
 from tradewind.authoring.context import Context
 from tradewind.authoring.dag import DAG
 from tradewind.authoring.deadlines import DeadlineAlert
+from tradewind.authoring.priorities import PriorityWeightStrategy
+from tradewind.authoring.retry_policies import RetryPolicy
 from tradewind.authoring.task_group import TaskGroup
 
 Callbacks = Callable[[Context], object] | Sequence[Callable[[Context], object]] | None
@@ -25,6 +27,7 @@ class _CommonOptions(TypedDict, total=False):
     retry_delay: timedelta | float | None
     retry_exponential_backoff: float
     max_retry_delay: timedelta | float | None
+    retry_policy: RetryPolicy | None
     execution_timeout: timedelta | None
     trigger_rule: str
     start_date: datetime | None
@@ -36,7 +39,7 @@ class _CommonOptions(TypedDict, total=False):
     pool: str | None
     pool_slots: int
     priority_weight: int
-    weight_rule: str | None
+    weight_rule: str | PriorityWeightStrategy | None
     max_active_tis_per_dag: int | None
     max_active_tis_per_dagrun: int | None
     do_xcom_push: bool

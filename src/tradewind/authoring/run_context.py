@@ -17,7 +17,7 @@ from tradewind.authoring.dag import DAG
 from tradewind.authoring.dag_run import DagRun
 from tradewind.authoring.jinja_environment import DATE_FILTERS
 from tradewind.authoring.params import ParamsDict
-from tradewind.authoring.state_stores import REFUSED_STORES
+from tradewind.authoring.state_stores import AssetStateStore, TaskStateStore
 from tradewind.authoring.task_instance import TaskInstance
 from tradewind.authoring.timetables import DataInterval
 from tradewind.authoring.timezone import in_zone
@@ -71,8 +71,10 @@ def context_without_params(task: BaseOperator, run: runs.Run, record: runs.TaskI
         test_mode=test_mode,
         ti=ti,
     )
-    if run.dialect is Dialect.AIRFLOW_3:
-        context.update(REFUSED_STORES)
+    if run.dialect is not Dialect.AIRFLOW_2:
+        context["task_state_store"] = TaskStateStore(record.key)
+        if task.inlets or task.outlets:
+            context["asset_state_store"] = AssetStateStore(task.inlets, task.outlets, dag)
     behind = _once(partial(events_behind, run, dag))
     context.add_lazy(
         {

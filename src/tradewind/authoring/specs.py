@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
-from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,10 +15,10 @@ from tradewind.authoring.base_operator import UNSUPPORTED_TASK_ARGUMENTS, BaseOp
 from tradewind.authoring.dag import DAG, UNSUPPORTED_DAG_ARGUMENTS
 from tradewind.authoring.deadlines import DeadlineAlert
 from tradewind.authoring.exceptions import FailFastDagInvalidTriggerRule, InvalidArgument, ParamValidationError
-from tradewind.authoring.graph import in_topological_order, reachable_weights
+from tradewind.authoring.graph import in_topological_order
 from tradewind.authoring.params import ParamsDict
+from tradewind.authoring.priorities import priorities
 from tradewind.authoring.setup_teardown import indirect_relatives
-from tradewind.authoring.states import WeightRule
 from tradewind.authoring.timezone import as_stored
 from tradewind.config.settings import current_settings
 from tradewind.model.assets import AliasRef, AssetCondition, AssetRef, references
@@ -56,15 +55,14 @@ def describe(dag: DAG) -> DagSpec:
         timing = replace(timing, schedule=NoSchedule())
     if not isinstance(named_schedule(timing.schedule, dialect), NoSchedule):
         _check_schedulable(dag, timing)
-    priorities = _priorities(order)
+    weights = priorities(order)
     indirect = indirect_relatives(order)
     paused = False if dag.is_subdag else dag.is_paused_upon_creation
     return DagSpec(
         dag_id=str(dag.dag_id),
         timing=timing,
         tasks=tuple(
-            _task_spec(task, timing, dialect, priorities[task.task_id], indirect.get(task.task_id, ()))
-            for task in order
+            _task_spec(task, timing, dialect, weights[task.task_id], indirect.get(task.task_id, ())) for task in order
         ),
         file_dialect=dag.file_dialect,
         max_active_runs=_whole_number(dag, "max_active_runs"),
@@ -184,7 +182,7 @@ def _check_schedulable(dag: DAG, timing: TimingSpec) -> None:
 
 
 def _task_spec(
-    task: BaseOperator, timing: TimingSpec, dialect: Dialect, priority: int, indirect: Sequence[str]
+    task: BaseOperator, timing: TimingSpec, dialect: Dialect, weights: Sequence[int], indirect: Sequence[str]
 ) -> TaskSpec:
     validate_key(task.pool, 256, what=f"pool of {task!r}")
     start, end = as_stored(task.start_date), as_stored(task.end_date)
@@ -192,6 +190,9 @@ def _task_spec(
     ignores_first = task.ignore_first_depends_on_past
     if ignores_first is None:
         ignores_first = dialect is Dialect.AIRFLOW_2
+    if task.retry_policy is not None and not callable(getattr(task.retry_policy, "evaluate", None)):
+        raise InvalidArgument(f"`retry_policy` of {task!r} must be a RetryPolicy, such as ExceptionRetryPolicy.")
+    first_priority, *later_priorities = (max(-_LARGEST, min(weight, _LARGEST)) for weight in weights)
     group, over, outlets = task.task_group, task.expansion, _asset_references(task.outlets)
     return TaskSpec(
         task_id=str(task.task_id),
@@ -213,7 +214,8 @@ def _task_spec(
         wait_for_downstream=bool(task.wait_for_downstream),
         pool=str(task.pool),
         pool_slots=_whole_number(task, "pool_slots", 1),
-        priority=max(-_LARGEST, min(priority, _LARGEST)),
+        priority=first_priority,
+        later_priorities=tuple(later_priorities),
         max_active_per_dag=_limit(task, "max_active_tis_per_dag"),
         max_active_per_run=_limit(task, "max_active_tis_per_dagrun"),
         waits_for_past_before_skipping=bool(task.wait_for_past_depends_before_skipping),
@@ -250,23 +252,6 @@ def _link(task: BaseOperator) -> TaskLink | None:
 
 def _asset_references(lineage: object) -> tuple[AssetRef | AliasRef, ...]:
     return tuple(each.condition() for each in assets_among(lineage)) if lineage else ()
-
-
-def _priorities(order: Sequence[BaseOperator]) -> dict[str, int]:
-    for task in order:
-        if not isinstance(task.priority_weight, int):
-            raise InvalidArgument(f"`priority_weight` of {task!r} must be a whole number.")
-        if not isinstance(task.weight_rule, str) or task.weight_rule not in WeightRule.__members__.values():
-            raise InvalidArgument(
-                f"{task!r} has the `weight_rule` {task.weight_rule!r}. Use one of {', '.join(WeightRule)}."
-            )
-    rules = {task.weight_rule for task in order}
-    by_rule: dict[str, dict[str, int]] = {WeightRule.ABSOLUTE: {task.task_id: task.priority_weight for task in order}}
-    if WeightRule.DOWNSTREAM in rules:
-        by_rule[WeightRule.DOWNSTREAM] = reachable_weights(order[::-1], attrgetter("downstream_task_ids"))
-    if WeightRule.UPSTREAM in rules:
-        by_rule[WeightRule.UPSTREAM] = reachable_weights(order, attrgetter("upstream_task_ids"))
-    return {task.task_id: int(by_rule[task.weight_rule][task.task_id]) for task in order}
 
 
 def _backoff_factor(task: BaseOperator, dialect: Dialect) -> float:

@@ -14,6 +14,7 @@ class WeightRule(StrEnum):
 class DagRunType(StrEnum):
     SCHEDULED = "scheduled"
     MANUAL = "manual"
+    OPERATOR_TRIGGERED = "operator_triggered"
     BACKFILL_JOB = "backfill"
     DATASET_TRIGGERED = "dataset_triggered"
     ASSET_TRIGGERED = "asset_triggered"

@@ -158,7 +158,7 @@ class TaskInstance(LoggingMixin):
     def get_previous_dagrun(self, state: str | None = None) -> DagRun | None:
         return self.dag_run.get_previous_dagrun(state)
 
-    def get_previous_ti(self, state: str | None = None) -> TaskInstance | None:
+    def get_previous_ti(self, state: str | None = None, session: object = None) -> TaskInstance | None:
         """This task in the run before. In Airflow 2 `state` is that of the run, and in Airflow 3 that of the task."""
         by_run = self.dag_run.record.dialect is Dialect.AIRFLOW_2
         run = self.dag_run.get_previous_dagrun(state if by_run else None)

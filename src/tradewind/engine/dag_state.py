@@ -158,6 +158,7 @@ class DagState:
             dag_version=graph.version,
             queued_at=turn.now,
             backfill_id=walk.backfill.id if walk else None,
+            is_test=bool(walk and walk.order.is_test),
         )
         return run, run_rows.add_run(turn, run, graph, walk.scope if walk else None)
 

@@ -82,7 +82,7 @@ class Slots:
 
     def enqueue(self, active: ActiveRun, instance: TaskInstance) -> None:
         run = active.run
-        priority = active.graph.tasks[instance.task_id].priority
+        priority = active.graph.tasks[instance.task_id].priority_after(instance.try_number)
         rank = (active.gives_way, -priority, (run.logical_date or run.run_after).timestamp(), next(self._arrivals))
         heapq.heappush(self._queue, _Candidate(rank, active, instance))
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from tradewind.engine.retries import retry_delay
 from tradewind.engine.turn import Policy, Turn
-from tradewind.model.dag_spec import TaskSpec
+from tradewind.model.dag_spec import RetryPolicy, TaskSpec
 from tradewind.model.runs import NOT_MAPPED, RETURN_VALUE_KEY, Outcome, Result, TaskInstance
 from tradewind.model.states import TaskState
 
@@ -61,6 +61,8 @@ def conclude(
     if outcome.result is Result.SKIPPED:
         return TaskState.SKIPPED
     if outcome.result is Result.FAILED and task and instance.try_number <= instance.max_tries:
-        instance.not_before = ended_at + retry_delay(task.retry, instance, policy.max_retry_delay_seconds)
+        chosen = outcome.retry_delay_seconds
+        retry = task.retry if chosen is None else RetryPolicy(delay_seconds=chosen)
+        instance.not_before = ended_at + retry_delay(retry, instance, policy.max_retry_delay_seconds)
         return TaskState.UP_FOR_RETRY
     return TaskState.FAILED

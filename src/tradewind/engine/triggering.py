@@ -33,6 +33,7 @@ def trigger(
     conf: dict[str, Any] | None = None,
     parent: Run | None = None,
     manual: ManualRun | None = None,
+    run_type: RunType = RunType.MANUAL,
 ) -> tuple[Run, list[TaskInstance]]:
     """`manual` is what a custom timetable has made of the two dates."""
     dag_id, timing = dag.record.dag_id, dag.ticks.timing
@@ -44,7 +45,7 @@ def trigger(
         run_id = manual.run_id or timing.run_id(RunType.MANUAL, manual.logical_date, manual.run_after)
     elif not _RUN_ID.fullmatch(run_id):
         raise TradewindError(f"The run id {run_id[:60]!r} is not valid. Use up to 250 letters, digits and _.~:+-")
-    elif run_id.startswith(_RESERVED_PREFIXES):
+    elif run_id.startswith(_RESERVED_PREFIXES) and not run_id.startswith(f"{run_type}__"):
         raise TradewindError(f"Ids that start like {run_id!r} are kept for Tradewind's own runs. Choose another.")
     if taken := turn.history.run_with_id(dag_id, run_id):
         raise RunExistsError(f"{dag_id} already has a run {run_id}. Choose another id or date, or clear it.", taken)
@@ -57,7 +58,7 @@ def trigger(
     run, instances = dag.new_run(
         turn,
         run_id,
-        parent.run_type if parent else RunType.MANUAL,
+        parent.run_type if parent else run_type,
         manual.logical_date,
         manual.interval,
         manual.run_after,

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tradewind.model.assets import AssetEvent
 from tradewind.model.dag_spec import DagSpec
-from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.runs import Run, TaskInstance, TaskKey
 from tradewind.model.secrets import ConnectionRecord, VariableRecord
 from tradewind.model.states import RunState
 
@@ -99,6 +99,8 @@ class TriggerRun(Call[Triggered], frozen=True, kw_only=True):
     # What to clear and run again in a run that already exists.
     reset: Literal["nothing", "failed_tasks", "all_tasks"] = "nothing"
     is_awaited: bool = False
+    # By a TriggerDagRunOperator of Airflow 3.
+    is_by_operator: bool = False
     # For a sub-DAG: the run of its parent, whose id, type and interval it takes.
     parent: Run | None = None
 
@@ -136,6 +138,30 @@ class GetConnection(Call[ConnectionRecord | None], frozen=True):
     conn_id: str
 
 
+class GetState(Call[str | None], frozen=True):
+    """From the state store of a task instance, or of the asset with that name. Values are JSON text."""
+
+    answer_type: ClassVar[Any] = str | None
+    owner: TaskKey | str
+    key: str
+
+
+class SetState(Call[None], frozen=True):
+    answer_type: ClassVar[Any] = None
+    owner: TaskKey | str
+    key: str
+    json: str
+    expires_at: datetime | None
+
+
+class DeleteState(Call[None], frozen=True):
+    """With no key, all of them."""
+
+    answer_type: ClassVar[Any] = None
+    owner: TaskKey | str
+    key: str | None
+
+
 AnyCall = (
     PushXCom
     | PullXComs
@@ -148,4 +174,7 @@ AnyCall = (
     | SetVariable
     | DeleteVariable
     | GetConnection
+    | GetState
+    | SetState
+    | DeleteState
 )

@@ -45,6 +45,8 @@ class TaskSpec(Struct, frozen=True, omit_defaults=True):
     pool_slots: int = 1
     # With the weight rule already applied.
     priority: int = 1
+    # Where it changes: after one try, after two, and so on. The last holds from then on.
+    later_priorities: tuple[int, ...] = ()
     max_active_per_dag: int | None = None
     max_active_per_run: int | None = None
     # With depends_on_past, it is not skipped by its rule until the past allows it to run.
@@ -66,6 +68,9 @@ class TaskSpec(Struct, frozen=True, omit_defaults=True):
     inlets: tuple[AssetRef | AliasRef, ...] = ()
     outlets: tuple[AssetRef | AliasRef, ...] = ()
     link: TaskLink | None = None
+
+    def priority_after(self, tries: int) -> int:
+        return (self.priority, *self.later_priorities[:tries])[-1]
 
 
 class GroupSpec(Struct, frozen=True, omit_defaults=True):

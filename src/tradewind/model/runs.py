@@ -40,6 +40,8 @@ class Run(Struct, kw_only=True):
     request_id: str | None = None
     # That task waits for it, so a backfill or test that runs with no scheduler has to run this too.
     is_awaited: bool = False
+    # Made by `dags test` or `dag.test()`. It is manual, but Airflow 2 gives it a place in the schedule.
+    is_test: bool = False
     # The SLAs and deadlines that are not watched any more: their miss was reported, or the run ended first.
     missed: tuple[str, ...] = ()
 
@@ -120,6 +122,8 @@ class Outcome(Struct, kw_only=True, omit_defaults=True):
     # The tasks that a branch or a short circuit leaves out.
     skips: tuple[str, ...] = ()
     asset_updates: tuple[AssetUpdate, ...] = ()
+    # With FAILED: the wait that the task's `retry_policy` puts in place of the usual one.
+    retry_delay_seconds: float | None = None
     # With RESCHEDULED and DEFERRED.
     poke_at: datetime | None = None
     deferral: Deferral | None = None

@@ -15,6 +15,8 @@ class RunType(StrEnum):
     SCHEDULED = "scheduled"
     MANUAL = "manual"
     BACKFILL = "backfill"
+    # Airflow 3's name for a run that a task asked for. In Airflow 2 that is a manual one.
+    OPERATOR_TRIGGERED = "operator_triggered"
     # The same thing, as Airflow 2 and as Airflow 3 name it.
     DATASET_TRIGGERED = "dataset_triggered"
     ASSET_TRIGGERED = "asset_triggered"

@@ -168,6 +168,7 @@ class TriggerDagRunOperator(BaseOperator):
                 logical_date=date and stored_date(date, "logical_date"),
                 conf=as_conf(order.payload),
                 reset="all_tasks" if self.reset_dag_run else "nothing",
+                is_by_operator=dialect is Dialect.AIRFLOW_3,
                 is_awaited=_is_on(self.wait_for_completion),
             )
         )

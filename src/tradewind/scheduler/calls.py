@@ -1,6 +1,7 @@
 """Carries out what users' code asks of the installation."""
 
 import os
+from datetime import UTC, datetime
 from typing import assert_never
 
 from tradewind.config.keys import Cipher
@@ -24,6 +25,14 @@ def carry_out(store: Store, call: calls.AnyCall) -> object:
         case calls.DeleteVariable():
             with store.write() as transaction:
                 return transaction.secrets(_cipher()).delete_variable(call.key)
+        case calls.SetState():
+            with store.write() as transaction:
+                transaction.kept_state.set(call)
+            return None
+        case calls.DeleteState():
+            with store.write() as transaction:
+                transaction.kept_state.delete(call)
+            return None
     with store.read() as transaction:
         match call:
             case calls.PullXComs():
@@ -41,6 +50,8 @@ def carry_out(store: Store, call: calls.AnyCall) -> object:
                 return transaction.secrets(_cipher()).variable(call.key)
             case calls.GetConnection():
                 return transaction.secrets(_cipher()).connection(call.conn_id)
+            case calls.GetState():
+                return transaction.kept_state.get(call, datetime.now(UTC))
             case _:
                 assert_never(call)
 

@@ -13,7 +13,7 @@ from tradewind.model.calls import Triggered, TriggerRun
 from tradewind.model.dag_spec import DagSpec
 from tradewind.model.errors import NotFoundError, TradewindError, did_you_mean
 from tradewind.model.schedule_spec import CustomSchedule
-from tradewind.model.states import FAILED_TASK_STATES
+from tradewind.model.states import FAILED_TASK_STATES, Dialect, RunType
 from tradewind.model.timetables import ManualDates, TimetableQuestion
 from tradewind.model.timing import ManualRun
 from tradewind.scheduler.decisions import take_up
@@ -70,6 +70,9 @@ def trigger_for_task(store: Store, settings: Settings, call: TriggerRun, manual:
                 conf=call.conf,
                 parent=call.parent,
                 manual=manual,
+                run_type=RunType.OPERATOR_TRIGGERED
+                if call.is_by_operator and dag.dialect is Dialect.AIRFLOW_3
+                else RunType.MANUAL,
             )
         except triggering.RunExistsError as clash:
             run = clash.run

@@ -12,10 +12,11 @@ from tradewind.store.tables import asset_delivery, asset_event, attempt, backfil
 
 # The tables whose rows belong to a run, each with those whose rows go when its own do.
 OF_RUNS = {
-    "run": ("run", "task_instance", "attempt", "xcom"),
-    "task_instance": ("task_instance", "attempt", "xcom"),
+    "run": ("run", "task_instance", "attempt", "xcom", "task_state_store"),
+    "task_instance": ("task_instance", "attempt", "xcom", "task_state_store"),
     "attempt": ("attempt",),
     "xcom": ("xcom",),
+    "task_state_store": ("task_state_store",),
 }
 _IS_FINISHED = run.c.state.in_(sorted(FINISHED_RUN_STATES))
 

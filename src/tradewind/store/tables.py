@@ -16,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 from tradewind.model.backfills import BackfillOrder, BackfillState
@@ -161,6 +162,7 @@ run = Table(
     Column("backfill_id", Integer),
     Column("request_id", _DIGEST),
     Column("is_awaited", Boolean, nullable=False),
+    Column("is_test", Boolean, nullable=False, server_default=false()),
     Column("missed", Json(tuple[str, ...]), nullable=False),
     # NULLs never clash, so any number of runs may have no logical date.
     UniqueConstraint("dag_id", "logical_date", name="one_run_per_logical_date"),
@@ -234,6 +236,26 @@ xcom = Table(
     Column("json", Text, nullable=False),
     Column("written_at", Instant, nullable=False),
     _belongs_to_task_instance(),
+)
+
+task_state_store = Table(
+    "task_state_store",
+    metadata,
+    *_task_key_columns(primary_key=True),
+    Column("key", String(512), primary_key=True),
+    Column("json", Text, nullable=False),
+    Column("expires_at", Instant),
+    _belongs_to_task_instance(),
+)
+
+asset_state_store = Table(
+    "asset_state_store",
+    metadata,
+    # A name can be longer than an index allows.
+    Column("name_digest", _DIGEST, primary_key=True),
+    Column("key", String(512), primary_key=True),
+    Column("json", Text, nullable=False),
+    Column("expires_at", Instant),
 )
 
 callback = Table(

@@ -14,6 +14,7 @@ from tradewind.store.callbacks import Callbacks
 from tradewind.store.dags import Dags
 from tradewind.store.head import Head
 from tradewind.store.history import History
+from tradewind.store.kept_state import KeptState
 from tradewind.store.pools import Pools
 from tradewind.store.runs import Runs
 from tradewind.store.secrets import Secrets
@@ -27,6 +28,7 @@ class Transaction:
         self.dags = Dags(connection)
         self.runs = Runs(connection)
         self.xcoms = XComs(connection)
+        self.kept_state = KeptState(connection)
         self.backfills = Backfills(connection)
         self.pools = Pools(connection)
         self.assets = Assets(connection)

@@ -106,7 +106,7 @@ class Sandbox:
         date = manual.logical_date or manual.run_after
         order = BackfillOrder(start=date, end=date, is_test=True, marked_task_ids=marked_task_ids, max_active_runs=1)
         with self.store.write() as transaction:
-            run.backfill_id = transaction.backfills.next_id()
+            run.backfill_id, run.is_test = transaction.backfills.next_id(), True
             transaction.backfills.add(
                 Backfill(
                     id=run.backfill_id,

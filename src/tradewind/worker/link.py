@@ -8,13 +8,14 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Protocol, cast
 
 import msgspec
 from msgspec import Struct
 
 from tradewind.config.home import Home
-from tradewind.model.calls import AnswerT, AnyCall, Call, PullXComs, PushXCom, XCom
+from tradewind.model.calls import AnswerT, AnyCall, Call, DeleteState, GetState, PullXComs, PushXCom, SetState, XCom
 from tradewind.model.errors import TradewindError
 from tradewind.model.runs import RETURN_VALUE_KEY
 from tradewind.worker.messages import Question, TaskJob, XComsPushed, answer_decoder, as_line
@@ -150,6 +151,8 @@ class TaskRuntime:
         self.pushed: dict[str, str] = {}
         self._link = link
         self._job = job
+        # A trial is recorded nowhere, so its task state lasts only as long as it does.
+        self._trial_state: dict[str, SetState] = {}
 
     def ask(self, call: Call[AnswerT]) -> AnswerT:
         if isinstance(call, PushXCom):
@@ -157,7 +160,19 @@ class TaskRuntime:
             return cast(AnswerT, None)
         if isinstance(call, PullXComs):
             return cast(AnswerT, self._pull(call))
+        if self._job.trial and isinstance(call, GetState | SetState | DeleteState) and not isinstance(call.owner, str):
+            return cast(AnswerT, self._use_trial_state(call))
         return self._link.ask(call)
+
+    def _use_trial_state(self, call: GetState | SetState | DeleteState) -> str | None:
+        if isinstance(call, GetState):
+            kept = self._trial_state.get(call.key)
+            return kept.json if kept and not (kept.expires_at and kept.expires_at <= datetime.now(UTC)) else None
+        if isinstance(call, SetState):
+            self._trial_state[call.key] = call
+        else:
+            self._trial_state = {key: kept for key, kept in self._trial_state.items() if call.key not in (None, key)}
+        return None
 
     def _push(self, call: PushXCom) -> None:
         if len(call.key) > _MAX_XCOM_KEY_CHARACTERS or not call.key.isprintable():

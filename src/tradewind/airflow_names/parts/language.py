@@ -98,6 +98,10 @@ _PARTITIONED = targets_in(
 )
 _DEADLINES = targets_in("authoring.deadlines", "DeadlineAlert DeadlineReference")
 _DEADLINE_CALLBACKS = targets_in("authoring.deadlines", "AsyncCallback SyncCallback")
+_RETRY_POLICIES = targets_in(
+    "authoring.retry_policies", "ExceptionRetryPolicy RetryAction RetryDecision RetryPolicy RetryRule"
+)
+_NEVER_EXPIRE = targets_in("authoring.state_stores", "NEVER_EXPIRE")
 _VERSION = targets_in("airflow_names.version", __version__="version")
 
 NAMES: dict[str, dict[str, str]] = {
@@ -168,7 +172,9 @@ NAMES: dict[str, dict[str, str]] = {
     "airflow.providers.standard.operators.bash": _BASH,
     "airflow.providers.standard.operators.empty": _EMPTY,
     "airflow.providers.standard.operators.python": _PYTHON | _CURRENT_CONTEXT,
-    "airflow.sdk": {
+    "airflow.sdk": _RETRY_POLICIES
+    | _NEVER_EXPIRE
+    | {
         **_DAG,
         **_AT_DAG,
         **_AT_TASK,
@@ -218,6 +224,7 @@ NAMES: dict[str, dict[str, str]] = {
     "airflow.sdk.definitions.decorators.setup_teardown": _SETUP_TEARDOWN_TASKS,
     "airflow.sdk.definitions.edges": _LABELS,
     "airflow.sdk.definitions.mappedoperator": _MAPPED,
+    "airflow.sdk.definitions.retry_policy": _RETRY_POLICIES,
     "airflow.sdk.definitions.param": _ALL_PARAMS,
     "airflow.sdk.definitions.taskgroup": _TASK_GROUP,
     "airflow.sdk.definitions.template": _LITERAL,
@@ -228,7 +235,7 @@ NAMES: dict[str, dict[str, str]] = {
     "airflow.sdk.definitions.timetables.trigger": _TRIGGER_TIMETABLES,
     "airflow.sdk.definitions.xcom_arg": _XCOM_ARG | targets_in("authoring.xcom_arg", PlainXComArg="XComArg"),
     "airflow.sdk.exceptions": _EXCEPTIONS,
-    "airflow.sdk.execution_time.context": _CONTEXT_VARIABLES,
+    "airflow.sdk.execution_time.context": _CONTEXT_VARIABLES | _NEVER_EXPIRE,
     "airflow.sdk.execution_time.macros": _MACROS,
     "airflow.sdk.execution_time.task_runner": targets_in("authoring.task_instance", RuntimeTaskInstance="TaskInstance"),
     "airflow.sdk.macros": _MACROS,
@@ -245,6 +252,7 @@ NAMES: dict[str, dict[str, str]] = {
         | targets_in("authoring.timezone", TIMEZONE="default_timezone()")
     ),
     "airflow.task.trigger_rule": _TRIGGER_RULE,
+    "airflow.task.priority_strategy": targets_in("authoring.priorities", "PriorityWeightStrategy"),
     "airflow.task.weight_rule": _WEIGHT_RULE,
     "airflow.templates": targets_in("authoring.jinja_environment", "NativeEnvironment SandboxedEnvironment"),
     "airflow.timetables.assets": _ASSET_OR_TIME,
