@@ -23,6 +23,8 @@ class Installation:
         """Sets up an empty home. `notify` is told what the user should know besides the result."""
         self.settings = settings
         self.notify = notify
+        # A server answers from the store. It leaves reading the DAG folder, and leading, to the scheduler.
+        self.is_server = False
         self.airflow = AirflowHome(settings)
         url = self.airflow.our_database_url()
         settings.home.create()

@@ -64,5 +64,5 @@ def _lead_while_any(installation: Installation, dag_id: str | None, is_due: Call
         with installation.store.read() as transaction:
             return not any(map(is_due, transaction.runs.instances_with_live_attempts(dag_id)))
 
-    if not none_is_due() and not lead_until(installation, none_is_due):
+    if not installation.is_server and not none_is_due() and not lead_until(installation, none_is_due):
         raise KeyboardInterrupt

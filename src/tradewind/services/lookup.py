@@ -72,7 +72,7 @@ def list_dags(installation: Installation, subdir: str | None = None) -> Listing:
         ]
         errors = {file.path: file.error for file in transaction.dags.files() if file.error}
         for claim, holder in transaction.dags.lost_claims():
-            _add_duplicate(errors, claim.path, claim.line, claim.dag_id, holder)
+            add_duplicate(errors, claim.path, claim.line, claim.dag_id, holder)
 
     def is_wanted(path: str) -> bool:
         return subdir is None or Path(path).is_relative_to(root)
@@ -94,7 +94,7 @@ def folder_named(installation: Installation, subdir: str | None) -> Path:
     return root
 
 
-def _add_duplicate(errors: dict[str, str], path: str, line: int, dag_id: str, holder: str) -> None:
+def add_duplicate(errors: dict[str, str], path: str, line: int, dag_id: str, holder: str) -> None:
     message = f'  File "{path}", line {line}\nThe DAG id {dag_id!r} is already used in {holder}. Give one another id.'
     errors[path] = "\n".join(filter(None, [errors.get(path), message]))
 
@@ -110,7 +110,7 @@ def _list_outside(installation: Installation, root: Path) -> Listing:
         for path, found in ((each.file.path, found) for each in parsed for found in each.dags):
             spec, stored = found.spec, transaction.dags.record(found.spec.dag_id)
             if spec.dag_id in dags:
-                _add_duplicate(errors, path, found.line, spec.dag_id, dags[spec.dag_id].record.fileloc)
+                add_duplicate(errors, path, found.line, spec.dag_id, dags[spec.dag_id].record.fileloc)
                 continue
             record = DagRecord(
                 dag_id=spec.dag_id,
@@ -136,6 +136,8 @@ def find_dag(
             refresh(installation, only=[stored.record.fileloc])
         stored = stored_dag(installation, dag_id)
         if stored and stored.record.present and (stored.record.pinned_dialect or stored.record.file_dialect):
+            return stored
+        if stored and installation.is_server and (stored.record.present or even_if_gone):
             return stored
     listing = list_dags(installation, subdir)
     if found := next((dag for dag in listing.dags if dag.dag_id == dag_id), None):

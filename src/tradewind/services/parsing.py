@@ -20,6 +20,8 @@ _RECORD_BATCH = 50
 
 
 def refresh(installation: Installation, only: Collection[str] | None = None) -> None:
+    if installation.is_server:
+        return
     folder = DagFolder(installation.settings, installation.store)
     changed, doubtful, gone = folder.survey(timedelta(0), only)
     if (doubtful or gone) and installation.has_scheduler():

@@ -22,6 +22,7 @@ from tradewind.web.pages import login
 
 def create_app(installation: Installation, settings: WebSettings | None = None) -> FastAPI:
     settings = settings or WebSettings.read(installation.settings)
+    installation.is_server = True
     site = Site(installation, settings, Logins(installation), Rulebook(installation))
     # FastAPI's own docs need no login and load from a CDN, and its redirects trust the Host header.
     app = FastAPI(title="Tradewind", version=__version__, openapi_url=None, redirect_slashes=False)
