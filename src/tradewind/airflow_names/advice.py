@@ -2,8 +2,6 @@
 
 import re
 
-_PARTITION_NAMES = r"\w*(Partition\w*|Mapper|Window)|WaitForAll|MinimumCount"
-
 # From a pattern for the whole of a missing dotted name, less "airflow.". The first that matches is given.
 _ADVICE = {
     r"listeners\.\w+|sdk\.(_shared\.)?listeners?": "Listeners are never called. Use callbacks, set by a task_policy.",
@@ -12,9 +10,6 @@ _ADVICE = {
     r"executors": "Tasks run where the scheduler's settings say. Remove the executor.",
     r"utils\.db\.(initdb|resetdb|upgradedb)": "Its database is made on first use. Remove the call.",
     r"utils\.log\.\w+_handler": "It writes its own log files. Read them with `tradewind tasks logs`.",
-    rf"partition_mappers|sdk\.definitions\.partition_mappers|sdk\.({_PARTITION_NAMES})": (
-        "Asset partitions are not supported. Put the key in the event's extra."
-    ),
     r"providers\.standard\.\w+\.hitl(\.\w+)?": (
         "Human-in-the-loop tasks are not supported. Use a sensor that waits for a variable or a file."
     ),

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from tradewind.authoring.arguments import utc_date
 from tradewind.authoring.assets import Asset, AssetAlias, AssetRef, Dataset, Metadata, assets_among, normal_uri
 from tradewind.authoring.collection import current_collection
 from tradewind.authoring.dag_run import DagRun
-from tradewind.authoring.exceptions import AirflowNotFoundException, InvalidArgument
+from tradewind.authoring.exceptions import AirflowNotFoundException
 from tradewind.authoring.runtime import ask
 from tradewind.authoring.timezone import in_zone, utc
 from tradewind.model.assets import AssetEvent, AssetUpdate
 from tradewind.model.calls import FindAssetEvents
+from tradewind.model.partitions import checked_key
 from tradewind.model.runs import Run
 from tradewind.model.states import RunType
 
@@ -49,8 +52,9 @@ class Event:
         self.asset = self.dataset = known or Asset(record.name, record.uri)
         self.id, self.name, self.uri, self.extra = record.id, record.name, record.uri, record.extra
         self.timestamp = in_zone(record.timestamp, utc)
-        self.source_dag_id, self.source_run_id = record.source_dag_id, record.source_run_id
-        self.source_task_id, self.source_map_index = record.source_task_id, record.source_map_index
+        self.source_dag_id, self.source_run_id = record.source_dag_id or None, record.source_run_id or None
+        self.partition_key = record.partition_key
+        self.source_task_id, self.source_map_index = record.source_task_id or None, record.source_map_index
         self.source_aliases = [AssetAlias(name) for name in record.aliases]
 
     def __repr__(self) -> str:
@@ -58,12 +62,12 @@ class Event:
 
     @cached_property
     def source_dag_run(self) -> DagRun | None:
-        return next(iter(DagRun.find(self.source_dag_id, self.source_run_id)), None)
+        return next(iter(DagRun.find(self.source_dag_id or (), self.source_run_id)), None)
 
     @cached_property
     def source_task_instance(self) -> TaskInstance | None:
-        run = self.source_dag_run
-        return run.get_task_instance(self.source_task_id, map_index=self.source_map_index) if run else None
+        run, task_id = self.source_dag_run, self.source_task_id
+        return run.get_task_instance(task_id, map_index=self.source_map_index) if run and task_id else None
 
 
 def events_behind(run: Run, dag: DAG | None) -> list[Event]:
@@ -156,7 +160,9 @@ class InletEvents(_ByAsset, Mapping[Any, EventList]):
 
 
 class OutletEvent:
-    def __init__(self) -> None:
+    def __init__(self, *, is_alias: bool = False) -> None:
+        self._is_alias = is_alias
+        self.partition_keys: set[str] = set()
         self.extra: dict[str, Any] = {}
         self.added: list[tuple[Asset | AssetRef, dict[str, Any]]] = []
 
@@ -165,8 +171,11 @@ class OutletEvent:
         target = asset or dataset
         self.added.append((Dataset(target) if isinstance(target, str) else target, extra or {}))
 
-    def add_partitions(self, keys: object) -> NoReturn:
-        raise InvalidArgument("Tradewind does not support add_partitions(). Put the keys in the event's extra.")
+    def add_partitions(self, keys: str | Iterable[str]) -> None:
+        """Make one update for each key, in place of one with the run's."""
+        if self._is_alias:
+            raise TypeError("An alias has no partitions. Call add_partitions() on the event of an asset.")
+        self.partition_keys.update(map(checked_key, [keys] if isinstance(keys, str) else keys))
 
 
 class OutletEvents(_ByAsset, Mapping[Any, OutletEvent]):
@@ -182,7 +191,7 @@ class OutletEvents(_ByAsset, Mapping[Any, OutletEvent]):
         return len(self._events)
 
     def __getitem__(self, key: Any) -> OutletEvent:
-        return self._events.setdefault(key, OutletEvent())
+        return self._events.setdefault(key, OutletEvent(is_alias=isinstance(key, AssetAlias)))
 
     def collect(self, generator: Generator[object, None, Any]) -> Any:
         """Run a task's generator to its end, noting the Metadata that it yields. Gives what it returns."""
@@ -209,7 +218,9 @@ class OutletEvents(_ByAsset, Mapping[Any, OutletEvent]):
             else:
                 asset = definition_of(outlet, dag)
                 extra = {key: value for event in self._about(asset) for key, value in event.extra.items()}
-                direct.append(AssetUpdate(asset.name, asset.uri, json.loads(_as_json(extra))))
+                keys = sorted({checked_key(key) for event in self._about(asset) for key in event.partition_keys})
+                update = AssetUpdate(asset.name, asset.uri, json.loads(_as_json(extra)))
+                direct += [replace(update, partition_key=key) for key in keys] or [update]
         return (
             *direct,
             *(

@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NoReturn, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from tradewind.authoring.collection import current_collection
 from tradewind.authoring.configuration import conf
 from tradewind.authoring.exceptions import InvalidArgument
 from tradewind.model import assets as model
+
+if TYPE_CHECKING:
+    from tradewind.authoring.triggers import BaseEventTrigger
 
 _LONGEST_NAME = 1500
 
@@ -54,11 +57,12 @@ class Asset(BaseAsset):
         *,
         group: str | None = None,
         extra: dict[str, Any] | None = None,
-        watchers: object = None,
+        watchers: Iterable[AssetWatcher] | None = None,
         access_control: object = None,
     ) -> None:
-        if watchers:
-            raise InvalidArgument("An asset sets `watchers`, which Tradewind does not support. Remove it.")
+        self.watchers = list(watchers or ())
+        if not all(isinstance(each, AssetWatcher) for each in self.watchers):
+            raise InvalidArgument("An asset's `watchers` must be a list of AssetWatcher(name=..., trigger=...).")
         if access_control and conf.getboolean("core", "multi_team", fallback=False):
             raise InvalidArgument(
                 "An asset sets `access_control` under [core] multi_team. Tradewind has no teams, so any DAG could "
@@ -207,9 +211,20 @@ class Metadata:
         self.alias = AssetAlias(alias) if isinstance(alias, str) else alias
 
 
+@dataclass
 class AssetWatcher:
-    def __new__(cls, *args: object, **kwargs: object) -> NoReturn:
-        raise InvalidArgument("Tradewind does not support AssetWatcher. Use a sensor that has the asset as its outlet.")
+    """Each event of its trigger updates the asset."""
+
+    name: str
+    trigger: BaseEventTrigger
+
+    def __post_init__(self) -> None:
+        # Imported here, as triggers need XComs, which need assets.
+        from tradewind.authoring.triggers import BaseEventTrigger
+
+        self.name = _identifier(self.name, "watcher's name")
+        if not isinstance(self.trigger, BaseEventTrigger):
+            raise InvalidArgument(f"The trigger of the watcher {self.name!r} must be a BaseEventTrigger.")
 
 
 def all_of(assets: BaseAsset | Iterable[BaseAsset]) -> BaseAsset:

@@ -13,7 +13,7 @@ from tradewind.authoring.local_settings import context_variables
 CONTEXT_KEYS = frozenset(
     """
     conn inlet_events outlet_events triggering_asset_events triggering_dataset_events var
-    asset_state_store task_state_store
+    asset_state_store partition_date partition_key task_state_store
     conf dag dag_run data_interval_end data_interval_start ds ds_nodash execution_date expanded_ti_count inlets
     local_ds logical_date macros map_index_template next_ds next_ds_nodash next_execution_date outlets params
     prev_data_interval_end_success prev_data_interval_start_success prev_ds prev_ds_nodash prev_end_date_success

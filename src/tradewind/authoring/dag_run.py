@@ -33,9 +33,12 @@ class DagRun:
         self.run_type = DagRunType(record.run_type.value)
         is_triggered = record.run_type in (RunType.MANUAL, RunType.OPERATOR_TRIGGERED) or bool(dag and dag.parent_dag)
         self.external_trigger = is_triggered and not (record.is_test and record.dialect is Dialect.AIRFLOW_2)
-        self.logical_date = self.execution_date = self.localize(record.logical_date)
-        self.data_interval_start = self.localize(record.interval_start)
-        self.data_interval_end = self.localize(record.interval_end)
+        self.partition_key, self.partition_date = record.partition_key, self.localize(record.partition_date)
+        # A cron's partition is stored under its tick, which keeps it from running twice. Airflow gives it no date.
+        is_dated = record.partition_key is None or record.run_type not in (RunType.SCHEDULED, RunType.BACKFILL)
+        self.logical_date = self.execution_date = self.localize(record.logical_date if is_dated else None)
+        self.data_interval_start = self.localize(record.interval_start if is_dated else None)
+        self.data_interval_end = self.localize(record.interval_end if is_dated else None)
 
     def __repr__(self) -> str:
         return f"<DagRun {self.dag_id} @ {self.logical_date}: {self.run_id}, state:{self.state}>"

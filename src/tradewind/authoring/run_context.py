@@ -72,6 +72,7 @@ def context_without_params(task: BaseOperator, run: runs.Run, record: runs.TaskI
         ti=ti,
     )
     if run.dialect is not Dialect.AIRFLOW_2:
+        context.update(partition_key=dag_run.partition_key, partition_date=dag_run.partition_date)
         context["task_state_store"] = TaskStateStore(record.key)
         if task.inlets or task.outlets:
             context["asset_state_store"] = AssetStateStore(task.inlets, task.outlets, dag)

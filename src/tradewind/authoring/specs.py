@@ -19,12 +19,15 @@ from tradewind.authoring.graph import in_topological_order
 from tradewind.authoring.params import ParamsDict
 from tradewind.authoring.priorities import priorities
 from tradewind.authoring.setup_teardown import indirect_relatives
+from tradewind.authoring.timetables.partitioned import CronPartitionTimetable, PartitionedAssetTimetable
 from tradewind.authoring.timezone import as_stored
+from tradewind.authoring.watchers import watchers_of
 from tradewind.config.settings import current_settings
 from tradewind.model.assets import AliasRef, AssetCondition, AssetRef, references
 from tradewind.model.dag_spec import DagSpec, DeadlineSpec, GroupSpec, ParamSpec, RetryPolicy, TaskSpec
 from tradewind.model.links import TaskLink
 from tradewind.model.mapping import Expansion
+from tradewind.model.partitions import AssetPartitions, CronPartitions
 from tradewind.model.schedule_spec import NoSchedule, TimingSpec
 from tradewind.model.states import Dialect, TriggerRule
 from tradewind.schedules.dialects import named_schedule
@@ -81,6 +84,8 @@ def describe(dag: DAG) -> DagSpec:
         edge_labels=_edge_labels(dag),
         params=_params(dag),
         asset_condition=_asset_condition(dag),
+        partitions=_partitions(dag),
+        watchers=tuple(watcher for watcher, _ in watchers_of(dag)),
         fail_fast=_fails_fast(dag),
         has_success_callback=bool(dag.on_success_callback),
         has_failure_callback=bool(dag.on_failure_callback),
@@ -142,6 +147,11 @@ def _as_json(value: object) -> str:
 def _asset_condition(dag: DAG) -> AssetCondition | None:
     condition = None if dag.asset_condition is None or dag.is_subdag else dag.asset_condition.condition()
     return condition if condition and references(condition) else None
+
+
+def _partitions(dag: DAG) -> AssetPartitions | CronPartitions | None:
+    timetable = dag.timetable
+    return timetable.partitions if isinstance(timetable, CronPartitionTimetable | PartitionedAssetTimetable) else None
 
 
 def _fails_fast(dag: DAG) -> bool:

@@ -1,6 +1,6 @@
 """Triggers, which wait on behalf of a deferred task, and the events with which they end the wait."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Hashable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, ClassVar
@@ -88,7 +88,21 @@ class BaseTrigger(LoggingMixin):
 
 
 class BaseEventTrigger(BaseTrigger):
-    pass
+    """One that may watch an asset. Each of its events is then an update."""
+
+    # Of the assets that it watches.
+    asset_state_store: Any = None
+
+    def shared_stream_key(self) -> Hashable | None:
+        """With a key, a watcher uses the two methods below in place of `run`. Each still opens its own stream."""
+        return None
+
+    @classmethod
+    def open_shared_stream(cls, kwargs: dict[str, Any]) -> AsyncIterator[Any]:
+        raise NotImplementedError(f"{cls.__name__} has a shared_stream_key, so it needs open_shared_stream().")
+
+    def filter_shared_stream(self, shared_stream: AsyncIterator[Any]) -> AsyncIterator[TriggerEvent]:
+        raise NotImplementedError(f"{type(self).__name__} has a shared_stream_key, so it needs filter_shared_stream().")
 
 
 @dataclass

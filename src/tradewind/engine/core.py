@@ -5,14 +5,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
-from tradewind.engine import task_waits
+from tradewind.engine import notices, task_waits
 from tradewind.engine.advancing import advance
 from tradewind.engine.asset_queue import Topic, topics_of
 from tradewind.engine.custom_ticks import CustomTicks
 from tradewind.engine.dag_state import DagState
+from tradewind.engine.partition_queue import PartitionQueue
 from tradewind.engine.turn import Policy, Turn
 from tradewind.engine.under_way import UnderWay
-from tradewind.model.changes import Deferred
+from tradewind.engine.watches import Watches
+from tradewind.model.access import AuditEntry
+from tradewind.model.assets import AssetEvent
+from tradewind.model.changes import Deferred, DeferredTask
 from tradewind.model.dags import DagSnapshot, Pool
 from tradewind.model.deferrals import Resumption
 from tradewind.model.runs import Outcome, Run, TaskInstance
@@ -31,6 +35,21 @@ class DagFault(Exception):
         self.dag_id = dag_id
 
 
+def _offer(turn: Turn, dag: DagState, event: AssetEvent) -> bool:
+    """Says whether the DAG takes it. As in Airflow, the update of one partition is not one of the whole asset."""
+    if not isinstance(dag.assets, PartitionQueue):
+        if event.partition_key is None:
+            dag.assets.add(event)
+        return event.partition_key is None
+    if refusal := dag.assets.add(event):
+        turn.changes.rows.audit_entries.append(
+            AuditEntry(
+                at=turn.now, username="scheduler", event="partition refused", dag_id=dag.record.dag_id, detail=refusal
+            )
+        )
+    return refusal is None
+
+
 class Engine:
     """All that it holds is a cache of stored rows: after a failed commit, build a new one."""
 
@@ -41,6 +60,7 @@ class Engine:
         self._under_way = UnderWay(policy.parallelism)
         self._slots = self._under_way.slots
         self._consumers: defaultdict[Topic, set[str]] = defaultdict(set)
+        self._watches = Watches()
         self._touched: dict[str, None] = {}
         self._alarm_of: dict[str, datetime] = {}
         self._alarms: list[tuple[datetime, str]] = []
@@ -55,11 +75,13 @@ class Engine:
         dag = self.dags[dag_id] = DagState(turn, snapshot, self.policy, self._under_way)
         for topic in dag.assets.topics:
             self._consumers[topic].add(dag_id)
+        self._watches.add(dag)
         self._touched[dag_id] = None
         return dag
 
     def drop(self, dag_id: str) -> None:
         if dag := self.dags.pop(dag_id, None):
+            self._watches.remove(dag_id)
             for topic in dag.assets.topics:
                 self._consumers[topic].discard(dag_id)
             for active in list(dag.runs.active.values()):
@@ -77,6 +99,7 @@ class Engine:
             self._touched[active.run.dag_id] = None
 
     def trigger_fired(self, turn: Turn, deferral_id: str, resumption: Resumption) -> None:
+        notices.watcher_fired(turn, deferral_id, resumption.asset_updates)
         if active := self._under_way.deferrals.get(deferral_id):
             active.resume(turn, deferral_id, resumption)
             self._under_way.follow_deferrals(active)
@@ -88,15 +111,21 @@ class Engine:
             self._touched[question.dag_id] = None
 
     def take_changed_deferrals(self) -> dict[str, Deferred | None]:
-        """The deferrals whose trigger is to be run from now on, or (None) no longer."""
+        """The deferrals and watchers whose trigger is to be run from now on, or (None) no longer."""
         changed: dict[str, Deferred | None] = dict.fromkeys(self._under_way.changed_deferrals)
         self._under_way.changed_deferrals.clear()
         for deferral_id in changed.keys() & self._under_way.deferrals.keys():
             active = self._under_way.deferrals[deferral_id]
             instance = active.deferred[deferral_id]
             if instance.deferral and instance.deferral.fires_at is None:
-                changed[deferral_id] = Deferred(active.run, instance, active.graph.fileloc)
+                changed[deferral_id] = DeferredTask(active.run, instance, active.graph.fileloc)
+        if not self.policy.backfills_only:
+            changed.update(self._watches.take_changed(self._is_awaited))
         return changed
+
+    def _is_awaited(self, topic: Topic) -> bool:
+        records = (self.dags[dag_id].record for dag_id in self._consumers.get(topic, ()))
+        return any(record.present and not record.paused for record in records)
 
     def xcoms_pushed(self, turn: Turn, attempt_id: str, values: dict[str, str]) -> None:
         active = self._under_way.attempts.get(attempt_id)
@@ -118,6 +147,8 @@ class Engine:
                     self._set_alarm(dag_id, advance(turn, self.dags[dag_id]))
                 except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
                     raise DagFault(dag_id) from error
+                # It may have paused itself.
+                self._watches.is_stale |= self.dags[dag_id].record.paused
         self._deliver_events(turn)
         for active, instance in self._slots.startable():
             attempt_id = self._new_attempt_id()
@@ -129,8 +160,8 @@ class Engine:
         events, turn.changes.undelivered_events = turn.changes.undelivered_events, []
         for event, withheld_from in events:
             for dag_id in sorted({each for topic in topics_of(event) for each in self._consumers.get(topic, ())}):
-                if not self.dags[dag_id].record.paused and dag_id not in withheld_from:
-                    self.dags[dag_id].assets.add(event)
+                dag = self.dags[dag_id]
+                if not dag.record.paused and dag_id not in withheld_from and _offer(turn, dag, event):
                     turn.changes.rows.deliveries.append((dag_id, event.id))
                     self._touched[dag_id] = None
 

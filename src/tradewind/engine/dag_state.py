@@ -12,11 +12,13 @@ from tradewind.engine.custom_ticks import CustomTicks
 from tradewind.engine.dialects import GUESS, known_dialect
 from tradewind.engine.graph import Graph
 from tradewind.engine.open_runs import OpenRuns, starts_at
+from tradewind.engine.partition_queue import PartitionQueue, partition_of_tick
 from tradewind.engine.ticks import Ticks
 from tradewind.engine.turn import Policy, Turn
 from tradewind.engine.under_way import UnderWay
 from tradewind.model.backfills import Backfill, BackfillState
 from tradewind.model.dags import DagSnapshot
+from tradewind.model.partitions import AssetPartitions, CronPartitions
 from tradewind.model.remedies import Remedy
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.schedule_spec import CustomSchedule
@@ -31,6 +33,14 @@ DATES_PER_TURN = 32
 _MORE_PLACES = Remedy("To have more runs at once, raise max_active_runs in the DAG's file.")
 
 
+def _queue_of(snapshot: DagSnapshot) -> AssetQueue | PartitionQueue:
+    spec, events = snapshot.spec, snapshot.waiting_events
+    if isinstance(spec.partitions, AssetPartitions):
+        return PartitionQueue(spec.asset_condition, spec.partitions, events, snapshot.used_partitions)
+    whole = [event for event in events if event.partition_key is None]
+    return AssetQueue(spec.asset_condition, whole, snapshot.left_over_events)
+
+
 class DagState:
     def __init__(self, turn: Turn, snapshot: DagSnapshot, policy: Policy, under_way: UnderWay) -> None:
         self.record = record = snapshot.record
@@ -39,7 +49,7 @@ class DagState:
         self.dialect = self.known_dialect or GUESS
         ticks = CustomTicks if isinstance(snapshot.spec.timing.schedule, CustomSchedule) else Ticks
         self.ticks = ticks(record, snapshot.spec, self.known_dialect)
-        self.assets = AssetQueue(snapshot.spec.asset_condition, snapshot.waiting_events, snapshot.left_over_events)
+        self.assets = _queue_of(snapshot)
         self.runs = OpenRuns(under_way)
         self.walks = {backfill.id: self._walk(turn, backfill) for backfill in snapshot.open_backfills}
         self.policy = policy
@@ -172,6 +182,10 @@ class DagState:
         run, instances = self.new_run(
             turn, run_id, run_type, planned.logical_date, planned.interval, planned.run_after, conf, walk
         )
+        partitions = (walk.graph if walk else self.graph).spec.partitions
+        if isinstance(partitions, CronPartitions) and not run.is_test:
+            run.partition_key, run.partition_date = partition_of_tick(partitions, planned.logical_date)
+            turn.changes.save_run(run)
         self.activate(turn, run, instances)
         return run
 

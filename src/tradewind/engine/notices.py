@@ -9,7 +9,7 @@ from tradewind.engine.graph import Graph
 from tradewind.engine.turn import Turn
 from tradewind.model.assets import AssetEvent, AssetUpdate
 from tradewind.model.callbacks import Callback, Occasion
-from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.runs import NOT_MAPPED, Run, TaskInstance
 from tradewind.model.states import RunState, RunType, TaskState
 from tradewind.model.timing import after
 
@@ -113,6 +113,25 @@ def _open_promises(run: Run, graph: Graph) -> Iterator[_Promise]:
     return (promise for promise in promises if promise.name not in run.missed)
 
 
+def watcher_fired(turn: Turn, firing_id: str, updates: Iterable[AssetUpdate]) -> None:
+    for position, update in enumerate(updates):
+        event = AssetEvent(
+            id=_derived_id(firing_id, position),
+            name=update.name,
+            uri=update.uri,
+            extra=update.extra,
+            aliases=(),
+            timestamp=turn.now,
+            source_dag_id="",
+            source_run_id="",
+            source_task_id="",
+            source_map_index=NOT_MAPPED,
+            source_interval_start=None,
+            source_interval_end=None,
+        )
+        turn.changes.publish(event, ())
+
+
 def assets_updated(
     turn: Turn, run: Run, instance: TaskInstance, updates: Iterable[AssetUpdate], withheld_from: tuple[str, ...]
 ) -> None:
@@ -130,5 +149,7 @@ def assets_updated(
             source_map_index=instance.map_index,
             source_interval_start=run.interval_start,
             source_interval_end=run.interval_end,
+            partition_key=update.partition_key or run.partition_key,
+            partition_date=run.partition_date if update.partition_key in (None, run.partition_key) else None,
         )
         turn.changes.publish(event, withheld_from)

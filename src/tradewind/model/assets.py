@@ -36,6 +36,17 @@ class AssetUpdate(Struct, frozen=True, omit_defaults=True):
     uri: str
     extra: dict[str, Any] = {}
     aliases: tuple[str, ...] = ()
+    # With none, it has that of the task's run.
+    partition_key: str | None = None
+
+
+class WatcherSpec(Struct, frozen=True):
+    name: str
+    asset: AssetRef
+    # Among the asset's watchers.
+    position: int
+    # Of the trigger's class and arguments.
+    trigger_digest: str
 
 
 class AssetEvent(Struct, frozen=True, kw_only=True):
@@ -45,12 +56,15 @@ class AssetEvent(Struct, frozen=True, kw_only=True):
     extra: dict[str, Any]
     aliases: tuple[str, ...]
     timestamp: datetime
+    # The ids are empty where no task made it.
     source_dag_id: str
     source_run_id: str
     source_task_id: str
     source_map_index: int
     source_interval_start: datetime | None
     source_interval_end: datetime | None
+    partition_key: str | None = None
+    partition_date: datetime | None = None
 
 
 def references(condition: AssetCondition) -> list[AssetRef | AliasRef]:

@@ -6,13 +6,14 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from tradewind.model.assets import AssetEvent
+from tradewind.model.access import AuditEntry
+from tradewind.model.assets import AssetEvent, AssetRef, WatcherSpec
 from tradewind.model.backfills import Backfill
 from tradewind.model.callbacks import Callback
 from tradewind.model.dag_spec import DagSpec
 from tradewind.model.dags import DagRecord, PassedTick
 from tradewind.model.runs import Result, Run, TaskInstance, TaskKey
-from tradewind.model.states import RunState
+from tradewind.model.states import Dialect, RunState
 from tradewind.model.timetables import TimetableQuestion
 
 
@@ -23,12 +24,26 @@ class StartAttempt(Struct, frozen=True):
     fileloc: str
 
 
-class Deferred(Struct, frozen=True):
+class DeferredTask(Struct, frozen=True, tag=True):
     """A task whose trigger a worker has to run."""
 
     run: Run
     instance: TaskInstance
     fileloc: str
+
+
+class Watch(Struct, frozen=True, tag=True):
+    """A watcher, the DAG from which its trigger is taken, and the assets that its events update."""
+
+    dag_id: str
+    fileloc: str
+    dialect: Dialect
+    watcher: WatcherSpec
+    assets: tuple[AssetRef, ...]
+
+
+# All that is handed to the worker that runs triggers.
+Deferred = DeferredTask | Watch
 
 
 class EndedAttempt(Struct, frozen=True):
@@ -59,6 +74,9 @@ class Rows(Struct):
     consumptions: list[tuple[str, str, str]] = []
     # Deliveries that no longer count towards a run.
     left_over: list[tuple[str, str]] = []
+    # An event id, a DAG id, a partition key and the id of its run.
+    partition_uses: list[tuple[str, str, str, str]] = []
+    audit_entries: list[AuditEntry] = []
     # Wipes are written first.
     xcom_wipes: set[TaskKey] = set()
     xcoms: dict[TaskKey, dict[str, str]] = {}

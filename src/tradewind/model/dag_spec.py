@@ -10,9 +10,10 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from tradewind.model.assets import AliasRef, AssetCondition, AssetRef
+from tradewind.model.assets import AliasRef, AssetCondition, AssetRef, WatcherSpec
 from tradewind.model.links import TaskLink
 from tradewind.model.mapping import Expansion
+from tradewind.model.partitions import AssetPartitions, CronPartitions
 from tradewind.model.schedule_spec import TimingSpec
 from tradewind.model.states import Dialect, TriggerRule
 
@@ -123,6 +124,9 @@ class DagSpec(Struct, frozen=True, omit_defaults=True):
     params: dict[str, ParamSpec] = {}
     # Updates that meet it make a run, beside any that `timing` makes.
     asset_condition: AssetCondition | None = None
+    partitions: AssetPartitions | CronPartitions | None = None
+    # Of every asset that it names.
+    watchers: tuple[WatcherSpec, ...] = ()
     # When a task fails, all others but teardowns are ended.
     fail_fast: bool = False
     has_success_callback: bool = False

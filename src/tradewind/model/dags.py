@@ -59,6 +59,8 @@ class DagSnapshot(Struct):
     open_backfills: list[Backfill] = []
     waiting_events: list[AssetEvent] = []
     left_over_events: list[AssetEvent] = []
+    # The id of a waiting event, and a partition key for which it has had its run.
+    used_partitions: set[tuple[str, str]] = set()
 
 
 class Pool(Struct, frozen=True):

@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from tradewind.model.assets import AssetUpdate
+
 
 class Awakening(StrEnum):
     EVENT = "event"
@@ -24,6 +26,8 @@ class Resumption(Struct, frozen=True, omit_defaults=True):
     payload: str = "null"
     # From a trigger that ends the task: XCom key to JSON text.
     xcoms: dict[str, str] = {}
+    # From an asset's watcher, which resumes no task. It is reported under an id that is new each time.
+    asset_updates: tuple[AssetUpdate, ...] = ()
 
 
 class Deferral(Struct, frozen=True, kw_only=True, omit_defaults=True):

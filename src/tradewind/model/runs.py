@@ -40,6 +40,8 @@ class Run(Struct, kw_only=True):
     request_id: str | None = None
     # That task waits for it, so a backfill or test that runs with no scheduler has to run this too.
     is_awaited: bool = False
+    partition_key: str | None = None
+    partition_date: datetime | None = None
     # Made by `dags test` or `dag.test()`. It is manual, but Airflow 2 gives it a place in the schedule.
     is_test: bool = False
     # The SLAs and deadlines that are not watched any more: their miss was reported, or the run ended first.

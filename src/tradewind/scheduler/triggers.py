@@ -1,12 +1,13 @@
-"""Hands the triggers of deferred tasks to a worker, which exists only while there are any."""
+"""Hands the triggers of deferred tasks and asset watchers to a worker, which exists only while there are any."""
 
 import asyncio
 import logging
+import uuid
 from collections import Counter
 from collections.abc import Callable
 
 from tradewind.config.archives import archive_of
-from tradewind.model.changes import Deferred
+from tradewind.model.changes import Deferred, Watch
 from tradewind.model.deferrals import Awakening, Resumption
 from tradewind.scheduler.parents import Parents
 from tradewind.worker.family import describe_exit
@@ -61,7 +62,7 @@ class Triggers:
             host = self._hosts[name] = _Host()
             host.task = asyncio.create_task(self._keep(name, host))
         self._hosts[name].deferral_ids.add(deferral_id)
-        self._hosts[name].orders.put_nowait(RunTrigger(deferred))
+        self._hosts[name].orders.put_nowait(RunTrigger(deferral_id, deferred))
 
     def _drop(self, deferral_id: str, *, tell_host: bool) -> None:
         self._wanted.pop(deferral_id, None)
@@ -83,7 +84,7 @@ class Triggers:
         del self._hosts[name]
         for deferral_id in host.deferral_ids:
             self._crashes[deferral_id] += 1
-            if self._crashes[deferral_id] < _MOST_CRASHES:
+            if self._crashes[deferral_id] < _MOST_CRASHES or isinstance(self._wanted[deferral_id], Watch):
                 self._start(deferral_id)
             else:
                 self._fired(deferral_id, Resumption(Awakening.TRIGGER_FAILED, f"The trigger's process {ending}."))
@@ -117,7 +118,12 @@ class Triggers:
             passing = asyncio.create_task(pass_orders())
             while True:
                 message = leader_decoder.decode(await reader.readuntil())
-                if isinstance(message, TriggerFired) and message.deferral_id in host.deferral_ids:
+                if not isinstance(message, TriggerFired):
+                    continue
+                # A watcher's event counts even if it has just been stopped, as what it took may be gone.
+                if message.resumption.asset_updates:
+                    self._report(uuid.uuid4().hex, message.resumption)
+                elif message.deferral_id in host.deferral_ids:
                     self._fired(message.deferral_id, message.resumption)
         except (asyncio.IncompleteReadError, asyncio.LimitOverrunError, ConnectionError):
             return

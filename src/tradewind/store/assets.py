@@ -4,13 +4,13 @@ import hashlib
 from collections.abc import Iterable
 
 from msgspec.structs import asdict
-from sqlalchemy import Connection, bindparam, exists, insert, select, update
+from sqlalchemy import Connection, bindparam, exists, insert, select, union, update
 
 from tradewind.model.assets import AssetEvent
 from tradewind.model.calls import FindAssetEvents
 from tradewind.model.runs import Run
 from tradewind.store.statements import execute_for_each, records, select_records
-from tradewind.store.tables import asset_delivery, asset_event, asset_event_name
+from tradewind.store.tables import asset_delivery, asset_event, asset_event_name, partition_use
 
 _EVENTS = select_records(asset_event, AssetEvent).order_by(asset_event.c.timestamp, asset_event.c.id)
 _WAITING = (
@@ -19,6 +19,7 @@ _WAITING = (
     .where(asset_delivery.c.run_id.is_(None))
 )
 _ADD_EVENT, _ADD_NAME, _DELIVER = insert(asset_event), insert(asset_event_name), insert(asset_delivery)
+_USE = insert(partition_use)
 _CHANGE = update(asset_delivery).where(
     asset_delivery.c.dag_id == bindparam("consumer"), asset_delivery.c.event_id == bindparam("event")
 )
@@ -50,6 +51,22 @@ class Assets:
         """Each is a DAG id, an event id and the id of the run that the event triggered."""
         rows = [{"consumer": dag_id, "event": event_id, "run_id": run_id} for dag_id, event_id, run_id in consumptions]
         execute_for_each(self._connection, _CHANGE, rows)
+
+    def use_for_partitions(self, uses: Iterable[tuple[str, str, str, str]]) -> None:
+        """Each is an event id, a DAG id, a partition key and the id of its run."""
+        rows = [dict(zip(partition_use.c.keys(), use, strict=True)) for use in uses]
+        execute_for_each(self._connection, _USE, rows)
+
+    def used_partitions(self, dag_id: str) -> set[tuple[str, str]]:
+        """The id of each event that waits at the DAG, with each key for which it has had its run."""
+        query = (
+            select(partition_use.c.event_id, partition_use.c.partition_key)
+            .join(asset_delivery, asset_delivery.c.event_id == partition_use.c.event_id)
+            .where(
+                asset_delivery.c.run_id.is_(None), asset_delivery.c.dag_id == dag_id, partition_use.c.dag_id == dag_id
+            )
+        )
+        return {(event_id, key) for event_id, key in self._connection.execute(query)}
 
     def leave_over(self, deliveries: Iterable[tuple[str, str]]) -> None:
         rows = [{"consumer": dag_id, "event": event_id, "counts": False} for dag_id, event_id in deliveries]
@@ -84,7 +101,9 @@ class Assets:
                 query = query.where(asset_event.c.id.in_(named))
         if wanted.consumed_by:
             dag_id, run_id = wanted.consumed_by
-            query = query.join(asset_delivery).where(
-                asset_delivery.c.dag_id == dag_id, asset_delivery.c.run_id == run_id
+            behind = (
+                select(table.c.event_id).where(table.c.dag_id == dag_id, table.c.run_id == run_id)
+                for table in (asset_delivery, partition_use)
             )
+            query = query.where(asset_event.c.id.in_(union(*behind)))
         return records(self._connection, AssetEvent, query)

@@ -8,7 +8,16 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, and_, delete, e
 
 from tradewind.model.states import FINISHED_RUN_STATES, RunType
 from tradewind.store import tables
-from tradewind.store.tables import asset_delivery, asset_event, attempt, backfill, callback, passed_tick, run
+from tradewind.store.tables import (
+    asset_delivery,
+    asset_event,
+    attempt,
+    backfill,
+    callback,
+    partition_use,
+    passed_tick,
+    run,
+)
 
 # The tables whose rows belong to a run, each with those whose rows go when its own do.
 OF_RUNS = {
@@ -36,6 +45,9 @@ _IS_NEEDED_EVENT = exists().where(
         asset_delivery.c.run_id.is_(None),
         exists().where(_of_the_run(asset_delivery), ~_IS_FINISHED).correlate(asset_delivery),
     ),
+) | exists().where(
+    partition_use.c.event_id == asset_event.c.id,
+    exists().where(_of_the_run(partition_use), ~_IS_FINISHED).correlate(partition_use),
 )
 
 
@@ -98,7 +110,7 @@ class History:
             *self._connection.scalars(select(backfill.c.dag_version).where(backfill.c.dag_id == dag_id)),
         }
         self._connection.execute(delete(run).where(is_open))
-        for table in (backfill, callback, passed_tick, asset_delivery):
+        for table in (backfill, callback, passed_tick, partition_use, asset_delivery):
             self._connection.execute(delete(table).where(table.c.dag_id == dag_id))
         return versions
 

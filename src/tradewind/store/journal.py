@@ -57,7 +57,10 @@ class Journal:
         transaction.assets.add_events(rows.asset_events)
         transaction.assets.deliver(rows.deliveries)
         transaction.assets.consume(rows.consumptions)
+        transaction.assets.use_for_partitions(rows.partition_uses)
         transaction.assets.leave_over(rows.left_over)
+        for entry in rows.audit_entries:
+            transaction.audit.add(entry)
         return transaction
 
     def _write_attempts(self, rows: Rows) -> None:

@@ -162,6 +162,8 @@ run = Table(
     Column("backfill_id", Integer),
     Column("request_id", _DIGEST),
     Column("is_awaited", Boolean, nullable=False),
+    Column("partition_key", _NAME),
+    Column("partition_date", Instant),
     Column("is_test", Boolean, nullable=False, server_default=false()),
     Column("missed", Json(tuple[str, ...]), nullable=False),
     # NULLs never clash, so any number of runs may have no logical date.
@@ -291,6 +293,8 @@ asset_event = Table(
     Column("source_map_index", Integer, nullable=False),
     Column("source_interval_start", Instant),
     Column("source_interval_end", Instant),
+    Column("partition_key", _NAME),
+    Column("partition_date", Instant),
     Index("asset_event_by_time", "timestamp"),
     Index("asset_event_by_source", "source_dag_id", "source_run_id"),
 )
@@ -315,6 +319,17 @@ asset_delivery = Table(
     # False once a run has been made without it: it then waits for the next, but does not help to trigger one.
     Column("counts", Boolean, nullable=False),
     Index("asset_delivery_by_run", "run_id", "dag_id"),
+)
+
+# An event's part in a run of a partitioned DAG. It may have one for many keys, and its delivery waits for the last.
+partition_use = Table(
+    "partition_use",
+    metadata,
+    Column("event_id", _DIGEST, ForeignKey("asset_event.id", ondelete="CASCADE"), primary_key=True),
+    Column("dag_id", _NAME, ForeignKey("dag.dag_id", ondelete="CASCADE"), primary_key=True),
+    Column("partition_key", _NAME, primary_key=True),
+    Column("run_id", _NAME, nullable=False),
+    Index("partition_use_by_run", "dag_id", "run_id"),
 )
 
 variable = Table(

@@ -59,4 +59,7 @@ class Transaction:
         for dag_id, event, counts in self.assets.waiting():
             if dag_id in found:
                 (found[dag_id].waiting_events if counts else found[dag_id].left_over_events).append(event)
+        for dag_id, snapshot in found.items():
+            if snapshot.waiting_events and snapshot.spec.partitions:
+                snapshot.used_partitions = self.assets.used_partitions(dag_id)
         return list(found.values())

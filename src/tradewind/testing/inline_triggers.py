@@ -8,7 +8,7 @@ from concurrent.futures import Future
 
 from tradewind.authoring.tracebacks import users_traceback
 from tradewind.config.keys import Cipher
-from tradewind.model.changes import Deferred
+from tradewind.model.changes import Deferred, DeferredTask
 from tradewind.model.deferrals import Awakening, Deferral, Resumption
 from tradewind.worker.trigger_host import build_trigger, first_event
 
@@ -31,7 +31,11 @@ class InlineTriggers:
             if deferred is None:
                 if waiting := self._waiting.pop(deferral_id, None):
                     waiting.cancel()
-            elif deferral_id not in self._waiting and (deferral := deferred.instance.deferral):
+            elif (
+                isinstance(deferred, DeferredTask)
+                and deferral_id not in self._waiting
+                and (deferral := deferred.instance.deferral)
+            ):
                 self._waiting[deferral_id] = asyncio.run_coroutine_threadsafe(
                     self._run(deferred, deferral), self._started()
                 )
@@ -42,7 +46,7 @@ class InlineTriggers:
             threading.Thread(target=_run_and_close, args=(self._loop,), daemon=True).start()
         return self._loop
 
-    async def _run(self, deferred: Deferred, deferral: Deferral) -> None:
+    async def _run(self, deferred: DeferredTask, deferral: Deferral) -> None:
         try:
             trigger = build_trigger(deferred, deferral, self._cipher)
             try:

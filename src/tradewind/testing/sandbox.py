@@ -47,7 +47,7 @@ class Sandbox:
     def _add(self, dag: DAG) -> None:
         spec = describe(dag)
         # Nothing but a test, or a task of one, makes a run.
-        spec = replace(spec, timing=replace(spec.timing, schedule=NoSchedule()), asset_condition=None)
+        spec = replace(spec, timing=replace(spec.timing, schedule=NoSchedule()), asset_condition=None, partitions=None)
         with self.store.write() as transaction:
             version = transaction.dags.add_version(spec)
             record = DagRecord(

@@ -31,6 +31,10 @@ def callback_log_path(logs: Path, dag_id: str, run_id: str) -> str:
     return "/".join([str(logs), _folder_name(f"dag_id={dag_id}"), _folder_name(f"run_id={run_id}"), "callbacks.log"])
 
 
+def watcher_log_path(logs: Path, dag_id: str) -> str:
+    return "/".join([str(logs), _folder_name(f"dag_id={dag_id}"), "watchers.log"])
+
+
 def _folder_name(name: str) -> str:
     encoded = name.encode()
     if len(encoded) <= _MAX_NAME_BYTES and "/" not in name:

@@ -95,6 +95,7 @@ class ParseLimit(Struct, tag=True):
 
 
 class RunTrigger(Struct, tag=True):
+    deferral_id: str
     deferred: Deferred
 
 

@@ -1,4 +1,4 @@
-"""One process in which the triggers of many deferred tasks wait side by side."""
+"""One process in which the triggers of many deferred tasks and asset watchers wait side by side."""
 
 import asyncio
 import contextlib
@@ -20,7 +20,8 @@ from tradewind.authoring.xcom_json import from_json
 from tradewind.config.archives import archive_of
 from tradewind.config.keys import Cipher
 from tradewind.config.settings import Settings
-from tradewind.model.changes import Deferred
+from tradewind.model.assets import AssetUpdate
+from tradewind.model.changes import DeferredTask, Watch
 from tradewind.model.deferrals import Awakening, Deferral, Resumption
 from tradewind.model.errors import TradewindError
 from tradewind.worker import logs, user_code
@@ -37,9 +38,9 @@ from tradewind.worker.messages import (
     host_decoder,
     storable,
 )
+from tradewind.worker.watching import clean_up, keep_watching
 
 _MAX_TRACEBACK_CHARACTERS = 20_000
-_CLEANUP_SECONDS = 30
 
 _log_of_task: contextvars.ContextVar[str] = contextvars.ContextVar("log_of_task")
 log = logging.getLogger("tradewind.trigger")
@@ -82,12 +83,27 @@ class _Host:
             while True:
                 order = host_decoder.decode(await reader.readuntil())
                 if isinstance(order, RunTrigger):
-                    if deferral := order.deferred.instance.deferral:
+                    if isinstance(order.deferred, Watch):
+                        self._waiting[order.deferral_id] = asyncio.create_task(
+                            self._watch(order.deferral_id, order.deferred)
+                        )
+                    elif deferral := order.deferred.instance.deferral:
                         self._waiting[deferral.id] = asyncio.create_task(self._run(order.deferred, deferral))
                 elif waiting := self._waiting.get(order.deferral_id):
                     waiting.cancel()
 
-    async def _run(self, deferred: Deferred, deferral: Deferral) -> None:
+    async def _watch(self, watch_id: str, watch: Watch) -> None:
+        def report(updates: tuple[AssetUpdate, ...]) -> None:
+            self._writer.write(as_line(TriggerFired(watch_id, Resumption(Awakening.EVENT, asset_updates=updates))))
+
+        _log_of_task.set(logs.watcher_log_path(self._settings.home.logs, watch.dag_id))
+        try:
+            await keep_watching(watch, report, _forget_edited_modules)
+        finally:
+            if self._waiting.get(watch_id) is asyncio.current_task():
+                del self._waiting[watch_id]
+
+    async def _run(self, deferred: DeferredTask, deferral: Deferral) -> None:
         instance = deferred.instance
         _log_of_task.set(logs.log_path(self._settings.home.logs, instance.key, instance.try_number))
         trigger = None
@@ -105,12 +121,9 @@ class _Host:
         if self._waiting.get(deferral.id) is asyncio.current_task():
             del self._waiting[deferral.id]
         if trigger:
-            try:
-                await asyncio.wait_for(trigger.cleanup(), _CLEANUP_SECONDS)
-            except (Exception, SystemExit) as error:
-                log.error("The trigger's cleanup failed.\n%s", describe_failure(error))
+            await clean_up(trigger)
 
-    def _build(self, deferred: Deferred, deferral: Deferral) -> BaseTrigger:
+    def _build(self, deferred: DeferredTask, deferral: Deferral) -> BaseTrigger:
         _forget_edited_modules()
         module = deferral.trigger_class.rpartition(".")[0]
         is_in_file = module == module_name(deferred.fileloc) or archive_of(deferred.fileloc)
@@ -119,7 +132,7 @@ class _Host:
         return build_trigger(deferred, deferral, self._cipher)
 
 
-def build_trigger(deferred: Deferred, deferral: Deferral, cipher: Cipher) -> BaseTrigger:
+def build_trigger(deferred: DeferredTask, deferral: Deferral, cipher: Cipher) -> BaseTrigger:
     arguments = from_json(cipher.unseal(deferral.sealed_trigger_arguments))
     trigger: BaseTrigger = import_string(deferral.trigger_class)(**arguments)
     trigger.trigger_id = deferral.id

@@ -91,11 +91,6 @@ _METADATA = targets_in("authoring.assets", "Metadata")
 _AT_ASSET = targets_in("operators.asset_decorator", "asset")
 _ASSET_OR_TIME = targets_in("authoring.timetables", "AssetOrTimeSchedule")
 _ASSET_TRIGGERED = targets_in("authoring.timetables", "AssetTriggeredTimetable")
-_PARTITIONED = targets_in(
-    "authoring.timetables",
-    CronPartitionTimetable="PartitionedTimetable",
-    PartitionedAssetTimetable="PartitionedTimetable",
-)
 _DEADLINES = targets_in("authoring.deadlines", "DeadlineAlert DeadlineReference")
 _DEADLINE_CALLBACKS = targets_in("authoring.deadlines", "AsyncCallback SyncCallback")
 _RETRY_POLICIES = targets_in(
@@ -201,7 +196,6 @@ NAMES: dict[str, dict[str, str]] = {
         **_METADATA,
         **_AT_ASSET,
         **_ASSET_OR_TIME,
-        **_PARTITIONED,
         **_DEADLINES,
         **_DEADLINE_CALLBACKS,
         **_INTERVAL_TIMETABLES,

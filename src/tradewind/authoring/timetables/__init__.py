@@ -1,6 +1,6 @@
 """Airflow's timetables, as views of `tradewind.schedules`, and the reading of a DAG's `schedule` argument."""
 
-from tradewind.authoring.timetables.assets import AssetOrTimeSchedule, AssetTriggeredTimetable, PartitionedTimetable
+from tradewind.authoring.timetables.assets import AssetOrTimeSchedule, AssetTriggeredTimetable
 from tradewind.authoring.timetables.base import DagRunInfo, DataInterval, TimeRestriction, Timetable
 from tradewind.authoring.timetables.calendars import CalendarTimetable
 from tradewind.authoring.timetables.conversion import schedule_spec, timetable_for
@@ -30,7 +30,6 @@ __all__ = [
     "MultipleCronTriggerTimetable",
     "NullTimetable",
     "OnceTimetable",
-    "PartitionedTimetable",
     "TimeRestriction",
     "Timetable",
     "schedule_spec",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NoReturn
 
 from pendulum import DateTime
 
@@ -48,6 +47,8 @@ class AssetOrTimeSchedule(AssetTriggeredTimetable):
             timetable = CalendarTimetable(timetable)
         if not isinstance(timetable, Timetable) or isinstance(timetable, AssetTriggeredTimetable):
             raise ScheduleError(f"`timetable` must be one of time, such as CronTriggerTimetable, not {timetable!r}.")
+        if timetable.partitioned:
+            raise ScheduleError("AssetOrTimeSchedule does not take a partitioned timetable. Give each a DAG.")
         super().__init__(assets, datasets=datasets)
         self.timetable = timetable
         self.periodic, self.active_runs_limit = timetable.periodic, timetable.active_runs_limit
@@ -59,8 +60,3 @@ class AssetOrTimeSchedule(AssetTriggeredTimetable):
     @property
     def summary(self) -> str:
         return f"Asset or {self.timetable.summary}"
-
-
-class PartitionedTimetable(Timetable):
-    def __new__(cls, *args: object, **kwargs: object) -> NoReturn:
-        raise ScheduleError("Tradewind does not support partitioned timetables. Schedule by time or by whole assets.")

@@ -27,7 +27,7 @@ class TimeRestriction(NamedTuple):
 class DagRunInfo(NamedTuple):
     run_after: DateTime
     data_interval: DataInterval
-    # Airflow 3 has these for partitioned timetables. None of ours sets them.
+    # Airflow 3 has these for partitioned timetables. Here the engine works them out, as it makes the run.
     partition_date: DateTime | None = None
     partition_key: str | None = None
 

@@ -7,6 +7,7 @@ from tradewind.authoring.timetables.built_in import BuiltInTimetable
 from tradewind.authoring.timetables.calendars import CalendarTimetable
 from tradewind.authoring.timetables.deltas import as_duration
 from tradewind.authoring.timetables.events import EventsTimetable
+from tradewind.authoring.timetables.partitioned import CronPartitionTimetable, PartitionedAtRuntime
 from tradewind.authoring.timetables.periodic import (
     CronDataIntervalTimetable,
     CronTriggerTimetable,
@@ -51,7 +52,7 @@ _TIMETABLE_OF: dict[type[ScheduleSpec], type[BuiltInTimetable[Any]]] = {
     EventsSchedule: EventsTimetable,
     CalendarSchedule: CalendarTimetable,
 }
-_BUILT_IN = {*_TIMETABLE_OF.values(), MultipleCronTriggerTimetable}
+_BUILT_IN = {*_TIMETABLE_OF.values(), MultipleCronTriggerTimetable, CronPartitionTimetable, PartitionedAtRuntime}
 
 
 def schedule_spec(
@@ -88,6 +89,11 @@ def _spec_of_timetable(timetable: Timetable) -> ScheduleSpec:
     timetable.validate()
     # A subclass of a built-in timetable is a custom one too, or its overrides would never be called.
     if not isinstance(timetable, BuiltInTimetable) or type(timetable) not in _BUILT_IN:
+        if timetable.partitioned:
+            raise ScheduleError(
+                f"{type(timetable).__name__} is a partitioned timetable of your own, which Tradewind does not support. "
+                "Use CronPartitionTimetable, or name the keys in a task with add_partitions()."
+            )
         return CustomSchedule(str(timetable.summary), str(timetable.description or ""), bool(timetable.periodic))
     spec: ScheduleSpec = timetable.spec
     return spec

@@ -73,7 +73,7 @@ class CustomTiming:
         if not isinstance(info, DagRunInfo):
             raise ScheduleError(f"{self._name}.next_dagrun_info must return a DagRunInfo or None, not {info!r}.")
         if info.partition_key or info.partition_date:
-            raise ScheduleError(f"{self._name} gives partitions, which Tradewind does not support.")
+            raise ScheduleError(f"{self._name} gives partitions, which only CronPartitionTimetable may.")
         run_after = self._instant(info.run_after, "next_dagrun_info")
         interval = self._interval(info.data_interval, "next_dagrun_info")
         return PlannedRun(interval.start, interval, run_after)

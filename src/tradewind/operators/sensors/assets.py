@@ -132,5 +132,5 @@ def _as_json(event: Event) -> dict[str, Any]:
         "extra": event.extra,
         "asset": event.asset.serialize(),
         **{name: getattr(event, name) for name in sources},
-        "partition_key": None,
+        "partition_key": event.partition_key,
     }
