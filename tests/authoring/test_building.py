@@ -171,3 +171,19 @@ def test_which_dags_a_file_gives(tmp_path):
 def test_two_dags_may_not_share_an_id(load):
     with pytest.raises(AirflowException, match=r"id 'd' \(lines 2 and 3\)"):
         load("from airflow import DAG\na = DAG('d')\nb = DAG('d')")
+
+
+@pytest.mark.parametrize(("module", "expected"), [("airflow.sdk", {"a>z", "full.b>z"}), ("airflow", set())])
+def test_an_empty_group_passes_its_edges_on_from_airflow_3(load, module, expected):
+    dag = load(f"""
+        from {module} import DAG
+        from tradewind import EmptyOperator, TaskGroup
+
+        with DAG("d"):
+            with TaskGroup("full") as full:
+                EmptyOperator(task_id="b")
+            [EmptyOperator(task_id="a"), full] >> TaskGroup("one") >> TaskGroup("two") >> EmptyOperator(task_id="z")
+    """)
+    assert edges(dag) == expected
+    one = dag.task_group_dict["one"]
+    assert (one.upstream_task_ids, one.upstream_group_ids, one.downstream_group_ids) == ({"a"}, {"full"}, {"two"})

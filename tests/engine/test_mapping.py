@@ -106,6 +106,18 @@ def test_a_branch_in_a_group_skips_only_its_own_index(world):
     assert world.end("a[0]", skips=("b",)).end("a[1]").running == ["b[1]"]
 
 
+def test_a_short_circuit_of_one_index_does_not_skip_what_gathers_them_all(world):
+    states = world.save(group_of_two()).end("list", output_length=2).end("a[0]", skips=("b", "after")).drain().states()
+    assert [states[name] for name in ("b[0]", "b[1]", "after")] == ["skipped", "success", "success"]
+
+
+def test_a_mapped_short_circuit_skips_only_that_index_of_the_next_task(world):
+    mapped = task("a", "list", expansion=OVER_LIST), task("b", "list a", expansion=OVER_LIST)
+    world.save(dag(task("list"), *mapped, task("plain", "a"))).end("list", output_length=2)
+    states = world.end("a[0]", skips=("b", "plain")).drain().states()
+    assert [states[name] for name in ("b[0]", "b[1]", "plain")] == ["skipped", "success", "success"]
+
+
 def test_a_task_that_a_branch_left_out_is_skipped_again_when_cleared_alone(world):
     world.save(dag(task("branch"), task("left", "branch"), task("right", "branch")))
     world.end("branch", skips=("right",)).drain().clear("right")

@@ -371,6 +371,32 @@ def test_a_sensor_whose_run_was_passed_over(live):
     assert live.home.runs("gappy")[0].run_id == "backfill__2023-01-01T00:00:00+00:00"
 
 
+@covers(Reason.PAUSED)
+def test_a_trigger_that_waits_leads_to_the_run_that_it_made(live):
+    live.load("called", arguments="schedule_interval=None, is_paused_upon_creation=True")
+    waiting = "wait_for_completion=True, deferrable=True, poke_interval=0.05"
+    live.write("calling", f"TriggerDagRunOperator(task_id='a', trigger_dag_id='called', {waiting})")
+    wait_until(lambda: live.home.runs("called"))
+    row = live.why("paused", "calling")
+    assert row["dag_id"] == "called"
+    live.apply(row)
+    live.succeeds("calling")
+
+
+@covers(Reason.FAILED)
+def test_a_run_that_a_backfill_gave_up_leads_to_the_past_failure(live):
+    fail = live.flag("fail-given_up-a")
+    live.load("given_up", "work('a', depends_on_past=True)", f"{days(2)}, is_paused_upon_creation=True")
+    live.home.run("dags", "backfill", "given_up", "-s", "2024-01-01", "-e", "2024-01-02", exits=1)
+    assert live.reasons("given_up") == ["paused", "run_failed", "depends_on_past", "failed"]
+    fail.unlink()
+    live.run("dags", "unpause", "given_up")
+    live.apply(live.why("failed", "given_up"))
+    live.reaches("given_up", "success", "failed")
+    live.apply(live.why("run_failed", "given_up"))
+    live.succeeds("given_up", 2)
+
+
 def _monday_fails(bench, dag_id):
     fail = bench.flag(f"fail-{dag_id}-a")
     bench.load(dag_id, "work('first') >> work('a', depends_on_past=True) >> work('b')", f"{days(2)}, max_active_runs=1")

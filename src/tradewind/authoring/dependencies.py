@@ -19,6 +19,14 @@ class DependencyMixin:
     """Whatever can stand beside `>>`: a task, its output, a group or a label."""
 
     @property
+    def stand_ins_for_leaves(self) -> Sequence[BaseOperator]:
+        """Where an edge out of this starts if it holds no task."""
+        return ()
+
+    def update_relative(self, other: DependencyMixin, upstream: bool = True) -> None:
+        """Hear of being wired to `other`. Only a group keeps that, as a task has its edges."""
+
+    @property
     def roots(self) -> Sequence[BaseOperator]:
         """The tasks at which an edge into this arrives."""
         raise NotImplementedError
@@ -122,8 +130,10 @@ def _link(source: DependencyMixin, target: DependencyMixin, label: EdgeModifier 
     if isinstance(source, EdgeModifier):
         source.targets.append(target)
         label = source
+    source.update_relative(target, upstream=False)
+    target.update_relative(source)
     roots = target.roots
-    for upstream in source.leaves:
+    for upstream in source.leaves or source.stand_ins_for_leaves:
         for downstream in roots:
             add_edge(upstream, downstream)
             if label is not None:

@@ -24,6 +24,7 @@ from tradewind.authoring.expansions import (
 )
 from tradewind.authoring.setup_teardown import last_work_of
 from tradewind.authoring.signatures import parameters_of
+from tradewind.model.states import Dialect
 
 if TYPE_CHECKING:
     from tradewind.authoring.base_operator import BaseOperator
@@ -84,6 +85,11 @@ class TaskGroup(DependencyMixin):
         self.group_display_name, self.doc_md = group_display_name, doc_md
         self.children: dict[str, BaseOperator | TaskGroup] = {}
         self.parent_group: TaskGroup | None = None
+        self.upstream_task_ids: set[str] = set()
+        self.downstream_task_ids: set[str] = set()
+        self.upstream_group_ids: set[str | None] = set()
+        self.downstream_group_ids: set[str | None] = set()
+        self._sources: list[DependencyMixin] = []
         # What its tasks are mapped over, and the id of the group, this or one around it, that maps them.
         self.expansion: Expansion | None = None
         self.mapping_group_id: str | None = None
@@ -153,6 +159,29 @@ class TaskGroup(DependencyMixin):
     @property
     def leaves(self) -> list[BaseOperator]:
         return last_work_of(self)
+
+    @property
+    def stand_ins_for_leaves(self) -> list[BaseOperator]:
+        """In Airflow 2 an empty group breaks the chain that it is in. From 3, what came before it leads on."""
+        if self.dag.dialect is Dialect.AIRFLOW_2:
+            return []
+        tasks: list[BaseOperator] = []
+        sources = list(self._sources)
+        for source in sources:
+            tasks += (leaves := source.leaves)
+            if not leaves and isinstance(source, TaskGroup):
+                sources += [each for each in source._sources if each not in sources]
+        return tasks
+
+    def update_relative(self, other: DependencyMixin, upstream: bool = True) -> None:
+        if upstream:
+            self._sources.append(other)
+        if isinstance(other, TaskGroup):
+            (self.upstream_group_ids if upstream else self.downstream_group_ids).add(other.group_id)
+        elif upstream:
+            self.upstream_task_ids.update(task.task_id for task in other.leaves)
+        else:
+            self.downstream_task_ids.update(task.task_id for task in other.roots)
 
     def get_roots(self) -> Iterator[BaseOperator]:
         return iter(self.roots)

@@ -68,7 +68,9 @@ def end_of_task(board: Board, instance: TaskInstance) -> Wait:
 
 def _skip(board: Board, instance: TaskInstance, before: list[TaskInstance]) -> Wait:
     if instance.reason == LEFT_OUT_BY_BRANCH:
-        for branch in (each for each in board.values() if instance.task_id in each.skips):
+        spots = ((instance.task_id, None), (instance.task_id, instance.map_index))
+        branches = (each for each in board.values() if instance.task_id in each.skips)
+        for branch in (each for each in branches if board.left_out_by(each, instance.task_id) in spots):
             remedy = by_clearing(f"To have {branch.task_id} choose again", branch, "--downstream")
             return Wait(Reason.SKIPPED, f"It was skipped, as {branch.task_id} left it out.", remedy=remedy)
     if instance.reason != RUN_TIMED_OUT and before and board.verdict(instance) is Verdict.SKIP:

@@ -1,12 +1,15 @@
 """Causes that lie outside a DAG's open runs: its file, a date that was taken, and the other DAGs that it awaits."""
 
+import json
 from datetime import datetime, timedelta
 
 from tradewind.diagnosis.inquiry import Inquiry
 from tradewind.engine.dag_state import DagState
 from tradewind.engine.turn import Turn
+from tradewind.model.calls import FindRuns, PullXComs
 from tradewind.model.dags import PassedTick
 from tradewind.model.errors import ScheduleError
+from tradewind.model.links import TRIGGERED_RUN_KEY
 from tradewind.model.remedies import Remedy, by_command
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.states import TaskState
@@ -41,9 +44,11 @@ def date_taken(dag: DagState, tick: PassedTick) -> Wait:
 
 
 def awaited_by(inquiry: Inquiry, run: Run, instance: TaskInstance) -> list[tuple[Subject, Wait | None]]:
-    """What an ExternalTaskSensor has yet to find. A run that does not exist comes with the words for that."""
+    """What a sensor or a trigger awaits in another DAG. A run that does not exist comes with the words for that."""
     task = inquiry.board(run).graph.tasks.get(instance.task_id)
     link = task and task.link
+    if link and link.kind == "trigger" and link.dag_id:
+        return [(Subject(other.dag_id, other.run_id), None) for other in _triggered_by(inquiry, instance, link.dag_id)]
     if not (link and link.kind == "sensor" and link.dag_id and link.date == "offset" and run.logical_date):
         return []
     date = after(run.logical_date, -link.offset_seconds)
@@ -58,6 +63,12 @@ def awaited_by(inquiry: Inquiry, run: Run, instance: TaskInstance) -> list[tuple
         return [(Subject(other.dag_id, other.run_id), None)]
     instances = inquiry.transaction.runs.instances(other.dag_id, other.run_id, link.task_ids)
     return [(Subject(*each.key), None) for each in instances if each.state is not TaskState.SUCCESS]
+
+
+def _triggered_by(inquiry: Inquiry, instance: TaskInstance, dag_id: str) -> list[Run]:
+    dag_of_task, run_id, task_id, map_index = instance.key
+    pushed = inquiry.transaction.xcoms.pull(PullXComs(dag_of_task, run_id, TRIGGERED_RUN_KEY, (task_id,), (map_index,)))
+    return inquiry.transaction.runs.find(FindRuns(dag_id, tuple(json.loads(each.json) for each in pushed)))
 
 
 def _run_missing(turn: Turn, dag: DagState | None, date: datetime) -> Wait:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tradewind.diagnosis import endings, outside
 from tradewind.diagnosis.inquiry import Inquiry
 from tradewind.engine.dag_state import DagState
+from tradewind.engine.past import wait_for_past
 from tradewind.model.causes import Cause
 from tradewind.model.remedies import Remedy, by_command
 from tradewind.model.runs import NOT_MAPPED, Run, TaskInstance
@@ -127,8 +128,19 @@ class Tracer:
             how_long = span((turn.now - began).total_seconds())
             return Wait(Reason.RUNNING, f"It has been running for {how_long}, since {instant(began)}.")
         if instance.state in FINISHED_TASK_STATES or run.state in FINISHED_RUN_STATES:
-            return endings.end_of_task(board, instance)
+            return self._past_that_ended(run, instance) or endings.end_of_task(board, instance)
         return engine.wait_of_task(turn, run, instance) or _READY
+
+    def _past_that_ended(self, run: Run, instance: TaskInstance) -> Wait | None:
+        """A backfill gives a run up where it would wait for ever for an earlier one."""
+        inquiry, graph = self._inquiry, self._inquiry.board(run).graph
+        task = graph.tasks.get(instance.task_id)
+        if instance.state is not None or not (task and task.depends_on_past):
+            return None
+        past = wait_for_past(
+            inquiry.turn.history, run, task, graph, catchup=inquiry.dag(run.dag_id).ticks.timing.catchup
+        )
+        return past and replace(past.wait, message=f"{past.wait.message} So its run was given up.")
 
     def _in_progress(self, run: Run) -> Wait:
         """Held by those of its tasks that wait for no other of them, the ones that are not running first."""

@@ -99,10 +99,16 @@ class Board:
         """A branch's choice holds for as long as its result does, so a task that is cleared alone is skipped again."""
         if instance.state in (TaskState.SUCCESS, TaskState.SKIPPED):
             for task_id in self.scope.intersection(instance.skips):
-                is_paired = instance.map_index != NOT_MAPPED and self.graph.are_paired(instance.task_id, task_id)
-                index = instance.map_index if is_paired else None
-                self._skipped.add((task_id, index))
-                self.touch(task_id, index)
+                if spot := self.left_out_by(instance, task_id):
+                    self._skipped.add(spot)
+                    self.touch(*spot)
+
+    def left_out_by(self, branch: TaskInstance, task_id: str) -> Spot | None:
+        """One index speaks only for that index, in its group or just after it. What gathers them all still runs."""
+        if branch.map_index == NOT_MAPPED:
+            return task_id, None
+        is_near = task_id in self.graph.downstream[branch.task_id] or self.graph.are_paired(branch.task_id, task_id)
+        return (task_id, branch.map_index) if is_near else None
 
     def is_skipped_by_branch(self, instance: TaskInstance) -> bool:
         return (instance.task_id, None) in self._skipped or (instance.task_id, instance.map_index) in self._skipped
