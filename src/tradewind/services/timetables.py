@@ -49,12 +49,17 @@ def last_due_interval(
             return last
 
 
+def runs_between(
+    installation: Installation, dag: KnownDag, start: datetime, end: datetime, most: int
+) -> list[PlannedRun]:
+    """A custom timetable's runs, past or to come."""
+    return list(_ask(installation, dag, RunsBetween(start, end, most)).runs)
+
+
 def custom_backfill_runs(
     installation: Installation, dag: KnownDag, start: datetime, end: datetime, most: int, now: datetime
 ) -> tuple[PlannedRun, ...]:
-    return tuple(
-        dag.timing.fit_for_backfill(_ask(installation, dag, RunsBetween(start, end, most)).runs, start, end, now)
-    )
+    return tuple(dag.timing.fit_for_backfill(runs_between(installation, dag, start, end, most), start, end, now))
 
 
 def manual_run(installation: Installation, dag: KnownDag, logical_date: datetime | None, now: datetime) -> ManualRun:

@@ -171,6 +171,7 @@ run = Table(
     CheckConstraint("(state IN ('success', 'failed')) = (ended_at IS NOT NULL)", name="finished_has_an_end"),
     Index("run_by_state", "state", "dag_id", "logical_date"),
     Index("run_by_version", "dag_version"),
+    Index("run_by_time", "dag_id", "run_after", "run_id"),
 )
 
 TASK_KEY = ("dag_id", "run_id", "task_id", "map_index")

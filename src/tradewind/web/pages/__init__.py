@@ -4,9 +4,12 @@ from http import HTTPStatus
 
 from fastapi import APIRouter, Request, Response
 
+from tradewind.web.pages import calendar, dag_actions, dag_list, dag_texts, events, grid, repairs, run_drawings, tasks
 from tradewind.web.pages.rendering import render
 
 router = APIRouter()
+for _part in (dag_list, grid, run_drawings, calendar, dag_texts, tasks, dag_actions, repairs, events):
+    router.include_router(_part.router)
 
 
 def show_error(request: Request, status: int, message: str) -> Response:

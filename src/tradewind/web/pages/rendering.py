@@ -6,6 +6,8 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tradewind.model.waits import Subject
+from tradewind.model.words import counted
 from tradewind.web.access import Action, Resource, Viewer
 from tradewind.web.pages.links import Links
 from tradewind.web.pages.times import Clock, duration
@@ -18,9 +20,9 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals |= {"Action": Action, "Resource": Resource}
+_templates.globals |= {"Action": Action, "Resource": Resource, "subject": Subject}
 _templates.filters |= {
-    "counted": lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
+    "counted": counted,
     "duration": duration,
     "state_word": lambda state: str(state or "no status").replace("_", " "),
 }

@@ -1,7 +1,7 @@
 // Makes part of the page match a fresh copy, touching only what differs, so that focus, scroll and typing survive.
 
-// The reader or a script sets these, and the server knows nothing of them.
-const LOCAL_ATTRIBUTES = new Set(["style", "open"]);
+// The reader or a script may have set these, and the server knows nothing of that.
+const LOCAL_ATTRIBUTES = new Set(["style", "open", "aria-busy"]);
 
 export function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
@@ -14,7 +14,7 @@ export function morph(old, fresh) {
     if (!fresh.hasAttribute(name) && !LOCAL_ATTRIBUTES.has(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value && !LOCAL_ATTRIBUTES.has(name)) old.setAttribute(name, value);
+    if (old.getAttribute(name) !== value && name !== "open") old.setAttribute(name, value);
   }
   morphChildren(old, fresh);
 }

@@ -215,6 +215,7 @@ def upgrade() -> None:
     )
     op.create_index("run_by_state", "run", ["state", "dag_id", "logical_date"], unique=False)
     op.create_index("run_by_version", "run", ["dag_version"], unique=False)
+    op.create_index("run_by_time", "run", ["dag_id", "run_after", "run_id"])
     op.create_table(
         "task_instance",
         sa.Column("dag_id", sa.String(length=250), nullable=False),

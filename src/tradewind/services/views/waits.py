@@ -1,0 +1,39 @@
+"""The answer of `why`, less what it tells of DAGs that the asker may not see."""
+
+import re
+from collections.abc import Set
+
+from tradewind.model.causes import Cause
+from tradewind.model.waits import Reason, Wait
+from tradewind.services import why
+from tradewind.services.installation import Installation
+
+
+def causes(
+    installation: Installation,
+    visible: Set[str] | None,
+    dag_id: str,
+    run_id: str | None = None,
+    task_id: str | None = None,
+    map_index: int | None = None,
+    *,
+    with_import_errors: bool,
+) -> list[Cause]:
+    hidden: set[str] = set()
+    if visible is not None:
+        with installation.store.read() as transaction:
+            hidden = set(transaction.dags.ids()) - visible
+
+    def narrowed(cause: Cause) -> Cause:
+        wait = cause.wait
+        words = re.findall(r"[\w-]+(?:\.[\w-]+)*", str(wait))
+        if wait.reason is Reason.IMPORT_ERROR and not with_import_errors:
+            wait = Wait(wait.reason, "Its file does not load.")
+        elif not hidden.isdisjoint(words):
+            summary = wait.reason.replace("_", " ").capitalize()
+            wait = Wait(wait.reason, f"{summary}. The rest concerns a DAG that you may not see.", wait.until)
+        behind = [narrowed(each) for each in cause.because if each.subject.dag_id not in hidden]
+        return Cause(cause.subject, wait, behind, cause.log, cause.left_out + len(cause.because) - len(behind))
+
+    found = why.about(installation, dag_id, task_id, run_id, map_index)
+    return [narrowed(cause) for cause in found if cause.subject.dag_id not in hidden]
