@@ -136,3 +136,14 @@ def test_asset_functions(runtime, tmp_path):
 def test_what_is_refused(build, message):
     with pytest.raises(InvalidArgument, match=message):
         build()
+
+
+def test_a_mapper_of_ones_own_is_refused_where_it_is_used(load):
+    source = """
+        from airflow.sdk import DAG, Asset, PartitionedAssetTimetable, StartOfDayMapper
+        class Mine(StartOfDayMapper): ...
+        dag = DAG("d", schedule=PartitionedAssetTimetable(assets=Asset("a"), default_partition_mapper={}()))
+    """
+    assert load(source.format("StartOfDayMapper")).timetable.partitioned
+    with pytest.raises(Exception, match="Mine is a partition mapper"):
+        load(source.format("Mine"))

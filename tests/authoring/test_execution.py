@@ -136,8 +136,16 @@ def test_dates_by_dialect(runtime, dialect, dates):
     assert runtime.results(dag, run_of(dag, dialect=dialect)) == {"t": dates}
 
 
-def test_the_list_of_context_keys_is_the_whole_context(runtime):
-    assert set(runtime.results(calling(lambda **context: list(context)))["t"]) == CONTEXT_KEYS
+def test_the_list_of_context_keys_is_the_whole_context(load, runtime):
+    of_2 = set(runtime.results(calling(lambda **context: list(context)))["t"])
+    dag = load("""
+        from airflow.sdk import DAG, Asset, task
+        with DAG("d"):
+            task(lambda **context: list(context), task_id="t", inlets=[Asset("a")])()
+    """)
+    of_3 = set(runtime.results(dag)["t"])
+    assert of_2 | of_3 == CONTEXT_KEYS
+    assert of_3 - of_2 == {"asset_state_store", "partition_date", "partition_key", "task_state_store"}
 
 
 @pytest.mark.parametrize(

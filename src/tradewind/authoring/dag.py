@@ -34,7 +34,7 @@ from tradewind.authoring.graph import in_topological_order
 from tradewind.authoring.jinja_environment import NativeEnvironment, SandboxedEnvironment
 from tradewind.authoring.logging_mixin import LoggingMixin
 from tradewind.authoring.params import DagParam, ParamsDict
-from tradewind.authoring.runtime import InProcess, TestOrder, in_process, is_in_worker
+from tradewind.authoring.runtime import InProcess, RunOrder, TestOrder, in_process, is_in_worker
 from tradewind.authoring.signatures import parameters_of
 from tradewind.authoring.task_decorator import TaskDecorators
 from tradewind.authoring.task_group import TaskGroup, UsedIds
@@ -56,7 +56,8 @@ from tradewind.authoring.timezone import Zone, as_stored, convert_to_utc, defaul
 from tradewind.config.settings import current_settings
 from tradewind.model.errors import did_you_mean
 from tradewind.model.schedule_spec import DefaultSchedule, DeltaSchedule, TimingSpec
-from tradewind.model.states import Dialect
+from tradewind.model.states import Dialect, RunState, RunType
+from tradewind.model.timing import Interval
 from tradewind.schedules import Calendar
 
 if TYPE_CHECKING:
@@ -545,6 +546,37 @@ class DAG(LoggingMixin):
         connections, variables = (os.fspath(each) if each else None for each in (conn_file_path, variable_file_path))
         order = TestOrder(date, run_after, run_conf, connections, variables, mark_success_pattern)
         return self._in_process("test").test(self, order)
+
+    def create_dagrun(
+        self,
+        state: str | None = None,
+        execution_date: datetime | None = None,
+        run_id: str | None = None,
+        start_date: datetime | None = None,
+        external_trigger: bool | None = False,
+        conf: dict[str, Any] | None = None,
+        run_type: str | None = None,
+        session: object = None,
+        data_interval: tuple[datetime, datetime] | None = None,
+        *,
+        logical_date: datetime | None = None,
+    ) -> DagRun:
+        """For a test, which runs the tasks itself with `ti.run()`. Nothing is recorded in the installation."""
+        from tradewind.authoring.dag_run import DagRun
+
+        named = next((each for each in RunType if (run_id or "").startswith(f"{each}__")), RunType.MANUAL)
+        start, end = (as_stored(convert_to_utc(each)) for each in data_interval or (None, None))
+        order = RunOrder(
+            run_id,
+            as_stored(convert_to_utc(logical_date or execution_date)),
+            RunType(run_type or named),
+            RunState(state) if state else None,
+            Interval(start, end) if start and end else None,
+            as_stored(convert_to_utc(start_date)),
+            conf,
+            bool(external_trigger),
+        )
+        return DagRun(self._in_process("create_dagrun").by_hand.make_run(self, order), self)
 
     def cli(self) -> None:
         """Lets `python FILE dags test` run the DAG."""

@@ -66,6 +66,7 @@ def execute_task(
     extra_params: dict[str, Any] | None = None,
     afterwards: list[Callable[[], None]] | None = None,
     cipher: Cipher | None = None,
+    on_error: Callable[[BaseException], None] | None = None,
 ) -> Outcome:
     """Whatever the task raises becomes the outcome. XComs go to the runtime, so the outcome holds none.
 
@@ -76,6 +77,8 @@ def execute_task(
     attempt = _Attempt(task, run, running, test_mode, extra_params, cipher)
     with set_current_context(attempt.context):
         outcome = attempt.run(time_limit)
+    if on_error and attempt.error:
+        on_error(attempt.error)
     if state := _STATE_AFTER.get(outcome.result):
         if outcome.result is Result.FAILED and ti.try_number <= ti.max_tries:
             state = TaskState.UP_FOR_RETRY

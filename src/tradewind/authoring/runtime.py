@@ -10,8 +10,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from tradewind.model.calls import AnswerT, Call
+from tradewind.model.runs import Run, TaskKey
+from tradewind.model.states import RunState, RunType
+from tradewind.model.timing import Interval
 
 if TYPE_CHECKING:
+    from tradewind.authoring.base_operator import BaseOperator
     from tradewind.authoring.dag import DAG
     from tradewind.authoring.dag_run import DagRun
 
@@ -30,8 +34,42 @@ class TestOrder(NamedTuple):
     mark_success_pattern: re.Pattern[str] | str | None
 
 
+class RunOrder(NamedTuple):
+    run_id: str | None
+    logical_date: datetime | None
+    run_type: RunType = RunType.MANUAL
+    state: RunState | None = RunState.RUNNING
+    interval: Interval | None = None
+    started_at: datetime | None = None
+    conf: dict[str, Any] | None = None
+    external_trigger: bool = False
+    # A run that has the id or date is taken as it is, instead of being replaced.
+    reuses: bool = False
+
+
+class TryOrder(NamedTuple):
+    ignores_state: bool
+    ignores_upstream: bool
+    ignores_past: bool
+    mark_success: bool
+    test_mode: bool
+
+
+class ByHand(Protocol):
+    """For a test that makes runs and task instances itself."""
+
+    def make_run(self, dag: DAG, order: RunOrder) -> Run: ...
+
+    def run_task(self, task: BaseOperator, run: Run, order: TryOrder) -> None: ...
+
+    def push_xcom(self, task: TaskKey, key: str, json: str) -> None: ...
+
+
 class InProcess(Runtime, Protocol):
     """The runtime of a test or a script, where no scheduler has given one."""
+
+    @property
+    def by_hand(self) -> ByHand: ...
 
     def test(self, dag: DAG, order: TestOrder) -> DagRun: ...
 

@@ -18,12 +18,12 @@ from tradewind.authoring.context import Context
 from tradewind.authoring.dag_run import DagRun, as_ids
 from tradewind.authoring.exceptions import AirflowException, InvalidArgument
 from tradewind.authoring.logging_mixin import LoggingMixin
-from tradewind.authoring.runtime import ask
+from tradewind.authoring.runtime import RunOrder, TryOrder, ask, in_process, is_in_worker
 from tradewind.authoring.sequences import LazySequence
-from tradewind.authoring.timezone import as_stored
+from tradewind.authoring.timezone import as_stored, convert_to_utc
 from tradewind.authoring.xcom_json import from_json, to_json
 from tradewind.model import runs
-from tradewind.model.calls import PullXComs, PushXCom, XCom
+from tradewind.model.calls import FindTaskInstances, PullXComs, PushXCom, XCom
 from tradewind.model.runs import NOT_MAPPED, RETURN_VALUE_KEY
 from tradewind.model.states import Dialect, RunState, TaskState
 
@@ -40,20 +40,36 @@ class TaskInstanceKey(NamedTuple):
     map_index: int = NOT_MAPPED
 
 
+def _made_by_hand(
+    task: BaseOperator | None, run_id: str | None, date: datetime | None
+) -> tuple[runs.TaskInstance, DagRun]:
+    if task is None or is_in_worker():
+        raise InvalidArgument(
+            "Only a test can make a TaskInstance, from a task. Use context['ti'] or dag_run.get_task_instance(task_id)."
+        )
+    run = in_process().by_hand.make_run(task.dag, RunOrder(run_id, as_stored(convert_to_utc(date)), reuses=True))
+    records = ask(FindTaskInstances(run.dag_id, run.run_id, (task.task_id,)))
+    if not records:
+        raise InvalidArgument(f"The run {run.run_id} is outside the dates of {task!r}. Choose a date within them.")
+    return records[0], DagRun(run, task.dag)
+
+
 class TaskInstance(LoggingMixin):
     _logger_name = "airflow.task"
 
     def __init__(
         self,
-        record: runs.TaskInstance | None = None,
-        dag_run: DagRun | None = None,
+        record: runs.TaskInstance | BaseOperator | None = None,
+        dag_run: DagRun | datetime | None = None,
         task: BaseOperator | None = None,
-        **columns: object,
+        *,
+        run_id: str | None = None,
+        execution_date: datetime | None = None,
     ) -> None:
-        if columns or not isinstance(record, runs.TaskInstance) or dag_run is None:
-            raise InvalidArgument(
-                "A TaskInstance cannot be made by hand. Use context['ti'] or dag_run.get_task_instance(task_id)."
-            )
+        """A test may make one as in Airflow 2: TaskInstance(task, execution_date) or TaskInstance(task, run_id=...)."""
+        if not (isinstance(record, runs.TaskInstance) and isinstance(dag_run, DagRun)):
+            task = task if record is None or isinstance(record, runs.TaskInstance) else record
+            record, dag_run = _made_by_hand(task, run_id, dag_run if isinstance(dag_run, datetime) else execution_date)
         self.record, self.dag_run, self.task = record, dag_run, task
         self.dag_id, self.run_id, self.task_id = record.dag_id, record.run_id, record.task_id
         self.map_index, self.state = record.map_index, record.state
@@ -144,7 +160,40 @@ class TaskInstance(LoggingMixin):
     def get_dagrun(self) -> DagRun:
         return self.dag_run
 
-    def get_template_context(self) -> Context:
+    def run(
+        self,
+        verbose: bool = True,
+        ignore_all_deps: bool = False,
+        ignore_depends_on_past: bool = False,
+        *,
+        ignore_task_deps: bool = False,
+        ignore_ti_state: bool = False,
+        mark_success: bool = False,
+        test_mode: bool = False,
+        session: object = None,
+    ) -> None:
+        """In a test: one try, in this process. It does nothing if the task has succeeded or still has to wait."""
+        if self.task is None or is_in_worker():
+            raise InvalidArgument("ti.run() is for tests, and needs `ti.task`. In a DAG, let the scheduler run it.")
+        ignores_past = ignore_all_deps or ignore_depends_on_past
+        order = TryOrder(ignore_ti_state, ignore_all_deps or ignore_task_deps, ignores_past, mark_success, test_mode)
+        try:
+            in_process().by_hand.run_task(self.task, self.dag_run.record, order)
+        finally:
+            self.refresh_from_db()
+
+    def refresh_from_db(self, session: object = None) -> None:
+        if stored := self.dag_run.get_task_instance(self.task_id, map_index=self.map_index):
+            self.record, self.state = stored.record, stored.state
+            self.try_number, self.max_tries = stored.try_number, stored.max_tries
+
+    def get_template_context(self, session: object = None) -> Context:
+        if self.context is None and self.task and not is_in_worker():
+            from tradewind.authoring.run_context import build_context
+
+            self.context = build_context(
+                self.task, self.dag_run.record, self.record, test_mode=False, extra_params=None
+            )
         if self.context is None:
             raise AirflowException(f"{self!r} is not the task that is running, so it has no context.")
         return self.context.copy()
@@ -221,13 +270,17 @@ class TaskInstance(LoggingMixin):
         return sum(not wanted or state in wanted for tasks in by_run.values() for state in tasks.values())
 
     def xcom_push(self, key: str, value: Any, execution_date: datetime | None = None) -> None:
-        if self.context is None:
+        if self.context is None and is_in_worker():
             raise AirflowException(f"{self!r} is not the task that is running. A task can push only its own XComs.")
         if not isinstance(key, str) or not key:
             raise InvalidArgument(f"An XCom's key must be a string that is not empty, not {key!r}.")
         if execution_date is not None and as_stored(execution_date) != self.dag_run.record.logical_date:
             raise InvalidArgument("An XCom belongs to the run that pushes it. Remove `execution_date`.")
-        ask(PushXCom(str(key), to_json(value, self.dag_run.record.dialect)))
+        json = to_json(value, self.dag_run.record.dialect)
+        if is_in_worker():
+            ask(PushXCom(str(key), json))
+        else:
+            in_process().by_hand.push_xcom(self.record.key, str(key), json)
 
     def xcom_pull(
         self,

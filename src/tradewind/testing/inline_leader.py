@@ -89,7 +89,7 @@ class InlineLeader:
         runtime = TaskRuntime(self, TaskJob(start.attempt_id, start.run, instance, start.fileloc))
         task = self._sandbox.dags[instance.dag_id].get_task(instance.task_id)
         afterwards: list[Callable[[], None]] = []
-        with using_runtime(runtime), _context_variables_restored():
+        with using_runtime(runtime), context_variables_restored():
             outcome = execute_task(
                 task,
                 start.run,
@@ -168,7 +168,7 @@ class InlineLeader:
 
 
 @contextmanager
-def _context_variables_restored() -> Iterator[None]:
+def context_variables_restored() -> Iterator[None]:
     def current() -> dict[str, str]:
         return {name: value for name, value in os.environ.items() if name.startswith("AIRFLOW_CTX_")}
 

@@ -20,6 +20,7 @@ from tradewind.worker.alarms import raising_after
 from tradewind.worker.family import ATTEMPT_VARIABLE
 
 if TYPE_CHECKING:
+    from tradewind.testing.by_hand import ByHand
     from tradewind.testing.sandbox import Sandbox
 
 log = logging.getLogger("tradewind.testing")
@@ -36,6 +37,12 @@ class InProcessRuntime:
         from tradewind.testing.sandbox import Sandbox
 
         return Sandbox()
+
+    @property
+    def by_hand(self) -> "ByHand":
+        from tradewind.testing.by_hand import ByHand
+
+        return ByHand(self._sandbox, self)
 
     def ask(self, call: Call[AnswerT]) -> AnswerT:
         return cast(AnswerT, self._answer(cast(calls.AnyCall, call)))

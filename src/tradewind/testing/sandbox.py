@@ -44,7 +44,7 @@ class Sandbox:
         # Where to look for a DAG that a task names.
         self._folders: list[str] = []
 
-    def _add(self, dag: DAG) -> None:
+    def add(self, dag: DAG) -> None:
         spec = describe(dag)
         # Nothing but a test, or a task of one, makes a run.
         spec = replace(spec, timing=replace(spec.timing, schedule=NoSchedule()), asset_condition=None, partitions=None)
@@ -63,19 +63,19 @@ class Sandbox:
         self.dags[dag.dag_id] = dag
         for subdag in dag.direct_subdags:
             subdag.parent_dag = dag
-            self._add(subdag)
+            self.add(subdag)
 
     def _find(self, dag_id: str) -> DAG | None:
         for folder in self._folders if dag_id not in self.dags else ():
             if dag := DagBag(folder).get_dag(dag_id):
-                self._add(dag)
+                self.add(dag)
                 break
         return self.dags.get(dag_id)
 
     def answer(self, call: calls.AnyCall) -> object:
         if isinstance(call, calls.TriggerRun):
             dag = self._find(call.dag_id)
-            manual = _manual_run(dag, call.logical_date, call.requested_at) if dag else None
+            manual = manual_run(dag, call.logical_date, call.requested_at) if dag else None
             return trigger_for_task(self.store, self.settings, call, manual)
         if isinstance(call, calls.FindDag):
             self._find(call.dag_id)
@@ -91,9 +91,9 @@ class Sandbox:
     ) -> Run:
         """Make the run of a test, in place of any that has its date or id."""
         now = datetime.now(UTC)
-        manual = _manual_run(dag, logical_date, run_after or now)
+        manual = manual_run(dag, logical_date, run_after or now)
         run_id = Timing(dag.timing(), dag.dialect).run_id(RunType.MANUAL, manual.logical_date, manual.run_after)
-        self._add(dag)
+        self.add(dag)
         self._folders = [str(current_settings().dags_folder), *([dag.folder] if dag.is_from_dag_file else [])]
         with self.store.write() as transaction:
             [(record, spec)] = transaction.dags.with_specs([dag.dag_id])
@@ -143,7 +143,7 @@ class Sandbox:
             )
 
 
-def _manual_run(dag: DAG, logical_date: datetime | None, now: datetime) -> ManualRun:
+def manual_run(dag: DAG, logical_date: datetime | None, now: datetime) -> ManualRun:
     timing = Timing(dag.timing(), dag.dialect)
     manual = (dag.custom_timing(dag.dialect) if timing.is_custom else timing).manual_run(logical_date, now)
     return replace(manual, run_id=None)

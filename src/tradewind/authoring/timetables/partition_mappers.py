@@ -16,16 +16,16 @@ from tradewind.model import partitions as model
 _USUAL_MOST_KEYS = 1000
 
 
-class _BuiltInOnly:
-    def __init_subclass__(cls) -> None:
-        if cls.__module__ != __name__:
-            raise InvalidArgument(
-                f"{cls.__name__} is a partition mapper, window or wait policy of your own, and Tradewind's scheduler "
-                "runs no users' code. Combine the built-in ones, or work the key out in the task that emits it."
-            )
+def _refuse_custom(given: object) -> None:
+    """Where one is used, not where it is defined: a plugin may offer one that no DAG takes."""
+    if isinstance(given, PartitionMapper | Window | WaitPolicy) and type(given).__module__ != __name__:
+        raise InvalidArgument(
+            f"{type(given).__name__} is a partition mapper, window or wait policy of your own, and the scheduler "
+            "runs no users' code. Combine the built-in ones, or work the key out in the task that emits it."
+        )
 
 
-class Window(_BuiltInOnly):
+class Window:
     class Direction(StrEnum):
         FORWARD = "forward"
         BACKWARD = "backward"
@@ -34,7 +34,10 @@ class Window(_BuiltInOnly):
 
     def __init__(self, *, direction: str = Direction.FORWARD) -> None:
         self.direction = self.Direction(direction)
-        self.spec: model.TimeWindow | model.Segments = model.TimeWindow(self._period, direction == "backward")
+
+    @property
+    def spec(self) -> model.TimeWindow | model.Segments:
+        return model.TimeWindow(self._period, self.direction is self.Direction.BACKWARD)
 
 
 class HourWindow(Window):
@@ -63,12 +66,16 @@ class YearWindow(Window):
 
 class SegmentWindow(Window):
     def __init__(self, segments: Iterable[str]) -> None:
-        self.spec = model.Segments(tuple(sorted(set(map(model.checked_key, segments)))))
-        if isinstance(segments, str) or not self.spec.keys:
+        self._segments = model.Segments(tuple(sorted(set(map(model.checked_key, segments)))))
+        if isinstance(segments, str) or not self._segments.keys:
             raise ValueError("A SegmentWindow needs a list of one key or more.")
 
+    @property
+    def spec(self) -> model.Segments:
+        return self._segments
 
-class WaitPolicy(_BuiltInOnly):
+
+class WaitPolicy:
     pass
 
 
@@ -88,8 +95,11 @@ class MinimumCount(WaitPolicy):
             raise ValueError("MinimumCount takes a whole number other than 0. To wait for every key, use WaitForAll().")
 
 
-class PartitionMapper(_BuiltInOnly):
-    def __init__(self, spec: model.Mapper, max_downstream_keys: int | None) -> None:
+class PartitionMapper:
+    def __init__(self, *, max_downstream_keys: int | None = None) -> None:
+        self._hold(model.Identity(), max_downstream_keys)
+
+    def _hold(self, spec: model.Mapper, max_downstream_keys: int | None) -> None:
         if max_downstream_keys is not None and not (isinstance(max_downstream_keys, int) and max_downstream_keys > 0):
             raise ValueError(f"`max_downstream_keys` must be a whole number above 0, not {max_downstream_keys!r}.")
         self.spec, self.max_downstream_keys = spec, max_downstream_keys
@@ -100,6 +110,7 @@ class PartitionMapper(_BuiltInOnly):
 
 
 def _spec_of(mapper: object) -> model.Mapper:
+    _refuse_custom(mapper)
     if not isinstance(mapper, PartitionMapper):
         raise TypeError(f"{mapper!r} is not a partition mapper. Give one such as StartOfDayMapper().")
     return mapper.spec
@@ -111,18 +122,17 @@ def rule_of(mapper: PartitionMapper) -> model.KeyRule:
 
 
 class IdentityMapper(PartitionMapper):
-    def __init__(self, *, max_downstream_keys: int | None = None) -> None:
-        super().__init__(model.Identity(), max_downstream_keys)
+    pass
 
 
 class AllowedKeyMapper(PartitionMapper):
     def __init__(self, allowed_keys: Iterable[str], *, max_downstream_keys: int | None = None) -> None:
-        super().__init__(model.Allowed(tuple(sorted(map(model.checked_key, allowed_keys)))), max_downstream_keys)
+        self._hold(model.Allowed(tuple(sorted(map(model.checked_key, allowed_keys)))), max_downstream_keys)
 
 
 class FixedKeyMapper(PartitionMapper):
     def __init__(self, downstream_key: str, *, max_downstream_keys: int | None = None) -> None:
-        super().__init__(model.Fixed(model.checked_key(downstream_key)), max_downstream_keys)
+        self._hold(model.Fixed(model.checked_key(downstream_key)), max_downstream_keys)
 
 
 class _StartOfMapper(PartitionMapper):
@@ -139,7 +149,7 @@ class _StartOfMapper(PartitionMapper):
     ) -> None:
         self.input_format, self.output_format = input_format, output_format or self.default_output_format
         spec = model.StartOf(self._period, timezone_name(timezone), self.input_format, self.output_format)
-        super().__init__(spec, max_downstream_keys)
+        self._hold(spec, max_downstream_keys)
 
 
 class StartOfHourMapper(_StartOfMapper):
@@ -170,7 +180,7 @@ class ChainMapper(PartitionMapper):
     def __init__(
         self, first: PartitionMapper, /, *others: PartitionMapper, max_downstream_keys: int | None = None
     ) -> None:
-        super().__init__(model.Chain(tuple(map(_spec_of, (first, *others)))), max_downstream_keys)
+        self._hold(model.Chain(tuple(map(_spec_of, (first, *others)))), max_downstream_keys)
 
 
 class ProductMapper(PartitionMapper):
@@ -182,10 +192,11 @@ class ProductMapper(PartitionMapper):
         delimiter: str = "|",
         max_downstream_keys: int | None = None,
     ) -> None:
-        super().__init__(model.Product(tuple(map(_spec_of, (first, *others))), delimiter), max_downstream_keys)
+        self._hold(model.Product(tuple(map(_spec_of, (first, *others))), delimiter), max_downstream_keys)
 
 
 def _window_over(mapper: PartitionMapper, window: Window) -> model.TimeWindow | model.Segments:
+    _refuse_custom(window)
     if not isinstance(window, Window):
         raise TypeError(f"{window!r} is not a window. Give one such as DayWindow().")
     if isinstance(window.spec, model.TimeWindow):
@@ -206,11 +217,12 @@ class RollupMapper(PartitionMapper):
         wait_policy: WaitPolicy | None = None,
         max_downstream_keys: int | None = None,
     ) -> None:
+        _refuse_custom(wait_policy)
         if not isinstance(wait_policy, WaitForAll | MinimumCount | None):
             raise TypeError(f"`wait_policy` must be WaitForAll() or MinimumCount(n), not {wait_policy!r}.")
         least = wait_policy.n if isinstance(wait_policy, MinimumCount) else 0
         self._rollup = model.Rollup(_spec_of(upstream_mapper), _window_over(upstream_mapper, window), least)
-        super().__init__(self._rollup, max_downstream_keys)
+        self._hold(self._rollup, max_downstream_keys)
 
     def to_upstream(self, downstream_key: str) -> frozenset[str]:
         return self._rollup.upstream_keys(downstream_key)
@@ -234,8 +246,9 @@ class FanOutMapper(PartitionMapper):
         downstream_mapper: PartitionMapper | None = None,
         max_downstream_keys: int | None = None,
     ) -> None:
+        _refuse_custom(window)
         if downstream_mapper is None and type(window) not in _SPELLERS:
             raise ValueError(f"A FanOutMapper over a {type(window).__name__} needs a downstream_mapper. Give one.")
         speller = _spec_of(downstream_mapper or _SPELLERS[type(window)]())
         spec = model.FanOut(_spec_of(upstream_mapper), _window_over(upstream_mapper, window), speller)
-        super().__init__(spec, max_downstream_keys)
+        self._hold(spec, max_downstream_keys)
