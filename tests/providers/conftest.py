@@ -1,32 +1,11 @@
-import hashlib
-import os
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 
-REQUIREMENTS = Path(__file__).with_name("requirements.txt")
+from tests.support.packages import installed
 
 
 @pytest.fixture(scope="session")
 def providers():
-    """A folder with Apache's real providers, and Airflow beside them. It is kept from one session to the next."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tradewind-tests"
-    digest = hashlib.sha256(REQUIREMENTS.read_bytes()).hexdigest()[:12]
-    folder = cache / f"providers-{sys.implementation.cache_tag}-{digest}" / "site-packages"
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            draft = Path(scratch, "draft")
-            install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
-            done = subprocess.run([*install, "--target", draft, "-r", REQUIREMENTS], capture_output=True, text=True)
-            if done.returncode:
-                reason = f"The providers cannot be installed: {done.stderr[-500:]}"
-                (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-            try:
-                draft.rename(folder)
-            except OSError:
-                assert folder.exists(), "another test process should have been first"
-    return folder
+    """A folder with Apache's real providers, and Airflow beside them."""
+    return installed("providers", Path(__file__).with_name("requirements.txt"))

@@ -10,11 +10,13 @@ from tests.engine.world import NOON, UNSCHEDULED, NoAirflow, at, dag, daily, tas
 from tradewind.config.home import Home
 from tradewind.model.calls import FindAssetEvents, FindRuns, PullXComs
 from tradewind.model.dag_files import DagFile, FoundDag, ParsedFile
+from tradewind.model.queries import Check, Condition, Query, Sort, equal
 from tradewind.model.states import RunState
 from tradewind.scheduler.catalog import record_files
 from tradewind.scheduler.leader import Deposed
 from tradewind.scheduler.leadership import Leadership
-from tradewind.store import tables
+from tradewind.store import tables, tallies
+from tradewind.store.searches import Searches
 
 
 def test_a_whole_workload_runs(world):
@@ -101,3 +103,31 @@ def test_going_from_one_task_to_the_next_is_one_short_transaction(world):
     )
     assert "t1" in world.end("t0").running
     assert statements[1:] == ["SELECT", "UPDATE", "UPDATE", "INSERT"]
+
+
+def test_searches_filter_order_and_page_alike_on_every_database(world):
+    world.save(dag(task("Load_1"), task("load/2"), task("load\\3"), timing=daily())).end("Load_1")
+    with world.store.read() as transaction:
+        searches = Searches(transaction.connection)
+
+        def task_ids(*conditions, order=()):
+            query = Query((equal("logical_date", at("2024-03-01")), *conditions), order)
+            rows, total = searches.instances(query)
+            assert total == len(rows)
+            return [each.task_id for each in rows]
+
+        assert task_ids(Condition("task_id", Check.LIKE, ["%OAD_1", "%/%"]), order=[Sort("ended_at")]) == [
+            "Load_1",
+            "load/2",
+        ]
+        assert task_ids(Condition("task_id", Check.LIKE, ["%\\3"])) == ["load\\3"]
+        assert task_ids(Condition("task_id", Check.STARTS_WITH, ["L"])) == ["Load_1"]
+        assert task_ids(Condition("duration", Check.AT_LEAST, 0.0)) == ["Load_1"]
+        assert task_ids(Condition("duration", Check.ABOVE, 86_400.0)) == []
+        assert task_ids(order=[Sort("duration", descending=True)])[-1] == "Load_1"
+        assert len(task_ids(equal("ended_at", None))) == 2
+        page, total = searches.runs(Query(order=(Sort("logical_date", descending=True),), limit=2, offset=1))
+        assert ([run.logical_date.day for run in page], total) == ([3, 2], 4)
+        assert searches.runs(Query().within([])).total == 0
+        assert searches.runs(Query((Condition("conf", Check.LIKE, ["{}"]),))).total == 4
+        assert sum(each.instances for each in tallies.of_tasks_in_running_runs(transaction.connection)) == 12

@@ -87,6 +87,7 @@ def describe(dag: DAG) -> DagSpec:
         partitions=_partitions(dag),
         watchers=tuple(watcher for watcher, _ in watchers_of(dag)),
         fail_fast=_fails_fast(dag),
+        renders_native_objects=bool(dag.render_template_as_native_obj),
         has_success_callback=bool(dag.on_success_callback),
         has_failure_callback=bool(dag.on_failure_callback),
         deadlines=_deadlines(dag),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tradewind.engine.dag_state import DagState
 from tradewind.engine.turn import Turn
-from tradewind.model.errors import TradewindError
+from tradewind.model.errors import ConflictError, TradewindError
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.states import RunType
 from tradewind.model.timing import Interval, ManualRun
@@ -17,7 +17,7 @@ _RUN_ID = re.compile(r"[\w.~:+-]{1,250}")
 _RESERVED_PREFIXES = tuple(f"{run_type}__" for run_type in RunType if run_type is not RunType.MANUAL)
 
 
-class RunExistsError(TradewindError):
+class RunExistsError(ConflictError):
     def __init__(self, message: str, run: Run) -> None:
         super().__init__(message)
         self.run = run

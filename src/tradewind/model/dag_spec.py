@@ -129,6 +129,7 @@ class DagSpec(Struct, frozen=True, omit_defaults=True):
     watchers: tuple[WatcherSpec, ...] = ()
     # When a task fails, all others but teardowns are ended.
     fail_fast: bool = False
+    renders_native_objects: bool = False
     has_success_callback: bool = False
     has_failure_callback: bool = False
     deadlines: tuple[DeadlineSpec, ...] = ()

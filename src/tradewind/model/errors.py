@@ -19,6 +19,10 @@ class NotFoundError(TradewindError):
     """No DAG, task, run or other named thing has that name."""
 
 
+class ConflictError(TradewindError):
+    """What is stored rules the change out, as when a name is taken."""
+
+
 class UnavailableError(TradewindError):
     """Something that Tradewind needs cannot be used just now. The same request may work later."""
 

@@ -15,7 +15,7 @@ from tradewind.store.store import Store
 from tradewind.store.transaction import Transaction
 from tradewind.worker.messages import as_line
 
-_LEASE = timedelta(seconds=15)
+LEASE = timedelta(seconds=15)
 RENEW_SECONDS = 5
 
 
@@ -84,7 +84,7 @@ class Leadership:
             self._extend(transaction)
 
     def _extend(self, transaction: Transaction) -> None:
-        expires_at = transaction.head.clock() + _LEASE
+        expires_at = transaction.head.clock() + LEASE
         transaction.head.save_lease(
             Lease(self.term, self._holder, socket.gethostname(), self._is_scheduler, expires_at)
         )

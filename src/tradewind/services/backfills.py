@@ -10,7 +10,7 @@ from tradewind.engine import backfill_runs
 from tradewind.engine.backfill_walk import planned_runs
 from tradewind.engine.dialects import GUESS
 from tradewind.model.backfills import OPEN_BACKFILL_STATES, Backfill, BackfillState
-from tradewind.model.errors import NotFoundError, TradewindError
+from tradewind.model.errors import ConflictError, NotFoundError, TradewindError
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.states import FAILED_TASK_STATES, RunState, TaskState
 from tradewind.model.waits import Reason
@@ -52,7 +52,7 @@ def unfinished_twin(installation: Installation, plan: Plan) -> Backfill | None:
 def refuse_second(open_backfills: list[Backfill], dag_id: str) -> None:
     for rival in open_backfills:
         if rival.dag_id == dag_id and rival.state is BackfillState.ACTIVE:
-            raise TradewindError(
+            raise ConflictError(
                 f"{dag_id} already has a backfill in progress. Wait for it, or run "
                 f"`tradewind backfill cancel {rival.id}`."
             )
@@ -158,7 +158,7 @@ def _find(installation: Installation, backfill_id: int) -> Backfill:
 def _find_open(installation: Installation, backfill_id: int) -> Backfill:
     backfill = _find(installation, backfill_id)
     if backfill.state not in OPEN_BACKFILL_STATES:
-        raise TradewindError(f"The backfill {backfill_id} has already ended: {backfill.state}.")
+        raise ConflictError(f"The backfill {backfill_id} has already ended: {backfill.state}.")
     return backfill
 
 

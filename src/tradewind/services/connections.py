@@ -12,7 +12,7 @@ from tradewind.config.keys import Cipher
 from tradewind.config.secret_queries import SecretQuery, ask_in_worker, has_secrets_backend
 from tradewind.config.sensitive import STARS, Sensitivity
 from tradewind.model import connection_forms
-from tradewind.model.errors import NotFoundError, TradewindError, did_you_mean
+from tradewind.model.errors import ConflictError, NotFoundError, TradewindError, did_you_mean
 from tradewind.model.secrets import ConnectionRecord
 from tradewind.services.installation import Installation
 from tradewind.services.variables import stored_variables
@@ -52,7 +52,7 @@ def masked(installation: Installation, record: ConnectionRecord, *, whole_extra:
 
 def add_connection(installation: Installation, record: ConnectionRecord) -> None:
     if _save(installation, [record], overwrite=False):
-        raise TradewindError(
+        raise ConflictError(
             f"A connection with `conn_id`={record.conn_id} already exists. "
             f"Remove it first with `tradewind connections delete {record.conn_id}`."
         )
@@ -97,7 +97,7 @@ def try_connection(installation: Installation, conn_id: str) -> tuple[bool, str]
 
 def _save(installation: Installation, records: list[ConnectionRecord], *, overwrite: bool) -> list[str]:
     for record in records:
-        _check(installation, record)
+        check(installation, record)
     cipher = Cipher(installation.settings).ready()
     with installation.store.write() as transaction:
         secrets = transaction.secrets(cipher)
@@ -106,7 +106,7 @@ def _save(installation: Installation, records: list[ConnectionRecord], *, overwr
     return sorted(kept)
 
 
-def _check(installation: Installation, record: ConnectionRecord) -> None:
+def check(installation: Installation, record: ConnectionRecord) -> None:
     if not _is_id(record.conn_id):
         raise TradewindError(
             f"{record.conn_id[:60]!r} cannot be a connection's id. Use up to 200 letters, digits, '_', '-' and '.'."

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from tradewind.model.dags import DagRecord
-from tradewind.model.errors import TradewindError
+from tradewind.model.errors import ConflictError, TradewindError
 from tradewind.scheduler.leadership import current_leader
 from tradewind.services import leading
 from tradewind.services.cleaning import RUNS_PER_COMMIT, in_batches, short_write
@@ -51,7 +51,7 @@ def _remove_runs(transaction: Transaction, dag_id: str, run_ids: list[str]) -> N
 
 def _refuse_running(transaction: Transaction, dag_id: str | None) -> None:
     for instance in transaction.runs.instances_with_live_attempts(dag_id):
-        raise TradewindError(
+        raise ConflictError(
             f"{instance.task_id} of {instance.dag_id} is running in {instance.run_id}. Pause the DAG, and wait for "
             "its tasks or stop them with `tradewind tasks mark`."
         )

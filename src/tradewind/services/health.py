@@ -6,12 +6,13 @@ import re
 import sys
 import time
 from collections.abc import Callable
+from datetime import datetime
 from importlib import metadata
 
 from tradewind.config.settings import Settings
 from tradewind.model.errors import TradewindError
 from tradewind.model.lease import Lease
-from tradewind.scheduler.leadership import current_leader
+from tradewind.scheduler.leadership import LEASE, current_leader
 from tradewind.services.installation import Installation
 from tradewind.store.database import StoreError
 from tradewind.version import __version__
@@ -35,6 +36,10 @@ def leading_scheduler(installation: Installation) -> Lease | None:
     with installation.store.read() as transaction:
         leader = current_leader(transaction, installation.settings.home)
     return leader if leader and leader.is_scheduler else None
+
+
+def renewed_at(lease: Lease) -> datetime | None:
+    return lease.expires_at and lease.expires_at - LEASE
 
 
 def facts(settings: Settings, notify: Callable[[str], None]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tradewind.model.dag_spec import DEFAULT_POOL
 from tradewind.model.dags import Pool
-from tradewind.model.errors import NotFoundError, TradewindError, UsageError, did_you_mean
+from tradewind.model.errors import ConflictError, NotFoundError, TradewindError, UsageError, did_you_mean
 from tradewind.services.installation import Installation
 from tradewind.worker.messages import storable
 
@@ -30,7 +30,7 @@ def find_pool(installation: Installation, name: str) -> Pool:
     return pools[name]
 
 
-def set_pools(installation: Installation, pools: list[Pool]) -> None:
+def set_pools(installation: Installation, pools: list[Pool], *, only_new: bool = False) -> None:
     """All of them, or none."""
     for pool in pools:
         if not pool.name.strip() or len(pool.name) > _MAX_NAME_CHARACTERS or not pool.name.isprintable():
@@ -40,7 +40,10 @@ def set_pools(installation: Installation, pools: list[Pool]) -> None:
                 f"The pool {pool.name} cannot have {pool.slots} slots. Give 0 or more, or -1 for no limit."
             )
     with installation.changing() as transaction:
+        taken = {each.name for each in transaction.pools.all(0)} if only_new else set()
         for pool in pools:
+            if pool.name in taken:
+                raise ConflictError(f"The pool {pool.name} already exists. Change it, or choose another name.")
             transaction.pools.set(replace(pool, description=storable(pool.description, _MAX_DESCRIPTION_CHARACTERS)))
 
 

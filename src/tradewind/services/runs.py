@@ -3,11 +3,14 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from msgspec.structs import replace
+
 from tradewind.engine import run_rows, triggering
 from tradewind.model.calls import FindRuns
 from tradewind.model.errors import NotFoundError, TradewindError
 from tradewind.model.runs import NOT_MAPPED, Run, TaskInstance
 from tradewind.model.states import Dialect, RunState, RunType
+from tradewind.model.timing import Interval
 from tradewind.scheduler.run_requests import check_conf
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag, require_inside, say_if_guessed
@@ -22,7 +25,9 @@ def trigger(
     run_id: str | None,
     conf: dict[str, Any] | None,
     whole_seconds: bool,
+    interval: Interval | None = None,
 ) -> Run:
+    """`interval` takes the place of the one that the schedule would give."""
     require_inside(dag, installation)
     check_conf(dag.spec, conf, installation.settings)
     say_if_guessed(installation, dag)
@@ -40,6 +45,8 @@ def trigger(
             second = turn.now.replace(microsecond=0)
             # Airflow starts too slowly to be triggered twice in a second, so scripts count on never clashing.
             requested_at = turn.now if turn.history.run_dated(dag.dag_id, second) else second
+        if interval:
+            manual = replace(manual or state.ticks.timing.manual_run(logical_date, requested_at), interval=interval)
         run, instances = triggering.trigger(
             turn, state, requested_at=requested_at, logical_date=logical_date, run_id=run_id, conf=conf, manual=manual
         )

@@ -24,6 +24,9 @@ class XComs:
     def wipe(self, keys: Iterable[TaskKey]) -> None:
         execute_for_each(self._connection, _WIPE, [key._asdict() for key in keys])
 
+    def delete(self, owner: TaskKey, key: str) -> None:
+        self._connection.execute(_DELETE, {**owner._asdict(), "key": key})
+
     def write(self, values: Mapping[TaskKey, Mapping[str, str]], now: datetime) -> None:
         rows = [
             {**owner._asdict(), "key": key, "json": json, "written_at": now}

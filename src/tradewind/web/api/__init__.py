@@ -1,10 +1,28 @@
-"""Airflow's REST API."""
+"""Airflow's REST API: /api/v1 as 2.11 has it and /api/v2 as 3.3 does, with one set of handlers behind both."""
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi import APIRouter
+
+# Importing a module adds its routes.
+from tradewind.web.api import (  # noqa: F401
+    assets,
+    backfills,
+    connections,
+    dags,
+    instances,
+    logs,
+    metrics,
+    monitoring,
+    pools,
+    reference,
+    repairs,
+    runs,
+    tasks,
+    variables,
+    xcoms,
+)
+from tradewind.web.api.errors import show_error as show_error
+from tradewind.web.api.routing import ROUTERS
 
 router = APIRouter()
-
-
-def show_error(request: Request, status: int, message: str, error: Exception) -> Response:
-    return JSONResponse({"detail": message}, status)
+for _each in (*ROUTERS.values(), monitoring.router, metrics.router, reference.router):
+    router.include_router(_each)
