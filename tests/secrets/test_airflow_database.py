@@ -2,10 +2,10 @@ import json
 
 DAG = """
     import json, os
-    from datetime import datetime
+    from datetime import datetime, timedelta
     from airflow import DAG, settings
     from airflow.decorators import task
-    from airflow.models import Connection, DagModel, DagRun, Log, Variable, XCom
+    from airflow.models import Connection, DagModel, DagRun, Log, TaskInstance, Variable, XCom
     from airflow.models.dag import get_last_dagrun
     from airflow.utils.session import create_session, provide_session
 
@@ -35,7 +35,21 @@ DAG = """
             Variable.setdefault("days", [], description="Seen", deserialize_json=True)
             Variable.update("days", Variable.get("days", deserialize_json=True) + [dag_run.logical_date.day], True)
             before = ti.get_previous_ti()
+            dag, date = dag_run.dag, dag_run.logical_date
+            by_hand = TaskInstance(dag.get_task("first"), date)
             seen = {
+                "by_hand": [by_hand.current_state(), TaskInstance(task=ti.task, run_id=ti.run_id).state],
+                "any_dag": [run.dag_id for run in DagRun.find(state="running")],
+                "dag": [
+                    dag.get_last_dagrun().execution_date.day,
+                    dag.get_dagrun(date - timedelta(days=1)) is not None,
+                    [each.day for each in dag.get_active_runs()],
+                    dag.get_num_active_runs(),
+                    dag.get_is_paused(),
+                    len(dag.get_task_instances(dag.start_date, date, ["success"])),
+                    [each.state for each in ti.task.get_task_instances()],
+                ],
+                "weight": ti.priority_weight,
                 "find": [run.logical_date.day for run in DagRun.find(dag_id="reads", state="success")],
                 "instances": {each.task_id: each.state for each in dag_run.get_task_instances()},
                 "previous": before and [before.execution_date.day, before.state],
@@ -52,8 +66,9 @@ DAG = """
                 json.dump(seen, file)
 
         @task
-        def reach():
+        def reach(ti=None):
             uses = [query, add, lambda: settings.Session().execute("select 1"), lambda: Log.dttm, lambda: XCom.dag_id]
+            uses += [lambda: ti.set_state("skipped"), lambda: ti.task.dag.clear(), lambda: ti.dag_run.id]
             with open(os.environ["OUT"] + "/refusals", "w") as file:
                 file.writelines(f"{refusal(use)}\\n" for use in uses)
 
@@ -68,6 +83,10 @@ def test_read_calls_work_and_the_rest_names_the_supported_way(home):
     assert [run.state for run in home.finished_runs("reads", 2)] == ["success", "success"]
     # As under Airflow 2.11.
     assert json.loads((home.out / "seen").read_text()) == {
+        "by_hand": ["success", "running"],
+        "any_dag": ["reads"],
+        "dag": [2, True, [2], 1, False, 4, ["success", "running"]],
+        "weight": 2,
         "find": [1],
         "instances": {"first": "success", "read": "running", "reach": None},
         "previous": [1, "success"],
@@ -78,5 +97,6 @@ def test_read_calls_work_and_the_rest_names_the_supported_way(home):
     }
     refusals = home.lines("refusals")
     uses = ["session.query", "session.add", "session.execute", "Log.dttm", "XCom.dag_id"]
+    uses += ["TaskInstance.set_state", "DAG.clear", "DagRun.id"]
     assert [each.split("`")[1] for each in refusals] == uses
     assert all("DagRun.find()" in each for each in refusals)

@@ -371,6 +371,16 @@ def test_a_sensor_whose_run_was_passed_over(live):
     assert live.home.runs("gappy")[0].run_id == "backfill__2023-01-01T00:00:00+00:00"
 
 
+@covers(Reason.RUN_MISSING)
+def test_a_sensor_that_names_no_task_of_the_other_dag(live):
+    live.load("loader", "work('load_sales')")
+    sensor = "ExternalTaskSensor(task_id='a', external_dag_id='loader', poke_interval=0.05, mode='reschedule', {})"
+    live.write("misspelt", sensor.format("external_task_id='laod_sales'"))
+    assert "Did you mean 'load_sales'?" in live.why("run_missing", "misspelt")["message"]
+    live.write("misspelt", sensor.format("external_task_id='load_sales'"))
+    live.succeeds("misspelt")
+
+
 @covers(Reason.PAUSED)
 def test_a_trigger_that_waits_leads_to_the_run_that_it_made(live):
     live.load("called", arguments="schedule_interval=None, is_paused_upon_creation=True")

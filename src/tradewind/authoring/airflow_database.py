@@ -22,6 +22,18 @@ def _refuse(use: str) -> NoReturn:
     raise NoAirflowDatabase(f"`{use}` needs Airflow's own database, which Tradewind does not have. {_SUPPORTED_WAYS}")
 
 
+class RefusedMethod:
+    """In place of a method that writes to Airflow's tables, or a column that only they have."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        if instance is None:
+            return self
+        _refuse(f"{owner.__name__}.{self._name}")
+
+
 class _RefusingClass(type):
     def __getattr__(cls, name: str) -> NoReturn:
         _refuse(f"{cls.__name__}.{name}")

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from tradewind.authoring.mapped_operator import OperatorPartial
     from tradewind.authoring.options import Callbacks
     from tradewind.authoring.task_group import TaskGroup
+    from tradewind.authoring.task_instance import TaskInstance
     from tradewind.authoring.triggers import BaseTrigger, StartTriggerArgs
 
 UNSUPPORTED_TASK_ARGUMENTS = ("run_as_user", "executor")
@@ -472,6 +473,19 @@ class BaseOperator(Templater, DependencyMixin):
     @property
     def operator_class(self) -> type[BaseOperator]:
         return type(self)
+
+    @property
+    def priority_weight_total(self) -> int:
+        """With the weights of the tasks after or before it, as its `weight_rule` says."""
+        counts_others = self.weight_rule in ("downstream", "upstream") and self.has_dag()
+        others = self.get_flat_relatives(upstream=self.weight_rule == "upstream") if counts_others else []
+        return self.priority_weight + sum(each.priority_weight for each in others)
+
+    def get_task_instances(
+        self, start_date: datetime | None = None, end_date: datetime | None = None, session: object = None
+    ) -> list[TaskInstance]:
+        runs = self.dag.get_dagruns_between(start_date, end_date)
+        return [ti for run in runs for ti in run.instances_of((self.task_id,))]
 
     @property
     def roots(self) -> list[BaseOperator]:

@@ -141,3 +141,12 @@ def enclosing_group(dag: DAG | None) -> TaskGroup | None:
     if open_groups and (dag is None or open_groups[-1].dag is dag):
         return open_groups[-1]
     return None if dag is None else dag.task_group
+
+
+class DagContext:
+    @staticmethod
+    def get_current_dag() -> DAG | None:
+        """The DAG of the innermost `with` block."""
+        return open_dags[-1] if open_dags else None
+
+    get_current = get_current_dag

@@ -28,6 +28,7 @@ from tradewind.authoring.arguments import (
 from tradewind.authoring.assets import Asset, BaseAsset
 from tradewind.authoring.base_operator import BaseOperator
 from tradewind.authoring.collection import current_collection, note_airflow_2_argument, open_dags
+from tradewind.authoring.dag_history import DagHistory
 from tradewind.authoring.dependencies import DependencyMixin, LinkableT
 from tradewind.authoring.exceptions import InvalidArgument, TaskNotFound
 from tradewind.authoring.graph import in_topological_order
@@ -67,7 +68,7 @@ if TYPE_CHECKING:
 UNSUPPORTED_DAG_ARGUMENTS = ("allowed_run_types",)
 
 
-class DAG(LoggingMixin):
+class DAG(LoggingMixin, DagHistory):
     is_native = False
     parent_dag: DAG | None = None
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pendulum import DateTime
 
+from tradewind.authoring.airflow_database import RefusedMethod
 from tradewind.authoring.exceptions import DagNotFound, InvalidArgument
 from tradewind.authoring.runtime import ask
 from tradewind.authoring.states import DagRunType
@@ -23,6 +24,11 @@ if TYPE_CHECKING:
 
 
 class DagRun:
+    id = RefusedMethod()
+    set_state = RefusedMethod()
+    update_state = RefusedMethod()
+    verify_integrity = RefusedMethod()
+
     def __init__(self, record: Run | None = None, dag: DAG | None = None, **columns: object) -> None:
         if columns or not isinstance(record, Run):
             raise InvalidArgument("A DagRun cannot be made by hand. Use context['dag_run'] or DagRun.find().")
@@ -78,6 +84,10 @@ class DagRun:
     def get_state(self) -> RunState:
         return self.state
 
+    def refresh_from_db(self, session: object = None) -> None:
+        for record in ask(FindRuns(self.dag_id, (self.run_id,))):
+            self.record, self.state = record, record.state
+
     def get_dag(self) -> DAG:
         if self.dag is None:
             raise DagNotFound(f"The DAG {self.dag_id!r} is not loaded. Only the running task's own DAG is.")
@@ -87,14 +97,14 @@ class DagRun:
         self, state: Iterable[str | None] | str | None = None, session: object = None
     ) -> list[TaskInstance]:
         states = [state] if isinstance(state, str) else list(state or ())
-        return [each for each in self._task_instances(None) if not states or each.state in states]
+        return [each for each in self.instances_of(None) if not states or each.state in states]
 
     def get_task_instance(
         self, task_id: str, session: object = None, *, map_index: int = NOT_MAPPED
     ) -> TaskInstance | None:
-        return next((each for each in self._task_instances((task_id,)) if each.map_index == map_index), None)
+        return next((each for each in self.instances_of((task_id,)) if each.map_index == map_index), None)
 
-    def _task_instances(self, task_ids: tuple[str, ...] | None) -> list[TaskInstance]:
+    def instances_of(self, task_ids: tuple[str, ...] | None) -> list[TaskInstance]:
         from tradewind.authoring.task_instance import TaskInstance
 
         tasks = self.dag.task_dict if self.dag else {}
@@ -112,7 +122,7 @@ class DagRun:
     @classmethod
     def find(
         cls,
-        dag_id: str | Iterable[str],
+        dag_id: str | Iterable[str] | None = None,
         run_id: str | Iterable[str] | None = None,
         execution_date: datetime | Iterable[datetime] | None = None,
         state: str | None = None,
@@ -134,7 +144,7 @@ class DagRun:
         latest = as_stored(logical_end_date or execution_end_date) or max(dates, default=None)
         runs = [
             cls(record)
-            for each in as_ids(dag_id) or ()
+            for each in ([None] if dag_id is None else as_ids(dag_id) or ())
             for record in ask(FindRuns(each, as_ids(run_id), RunState(state) if state else None, earliest, latest))
             if wanted is None or record.logical_date in dates
         ]

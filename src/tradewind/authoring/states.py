@@ -4,6 +4,22 @@ from enum import StrEnum
 
 from tradewind.model.states import FAILED_TASK_STATES, FINISHED_RUN_STATES, FINISHED_TASK_STATES, RunState, TaskState
 
+_COLOURS: dict[str | None, str] = {
+    None: "lightblue",
+    TaskState.SCHEDULED: "tan",
+    TaskState.QUEUED: "gray",
+    TaskState.RUNNING: "lime",
+    TaskState.RESTARTING: "violet",
+    TaskState.UP_FOR_RETRY: "gold",
+    TaskState.UP_FOR_RESCHEDULE: "turquoise",
+    TaskState.DEFERRED: "mediumpurple",
+    TaskState.SUCCESS: "green",
+    TaskState.FAILED: "red",
+    TaskState.SKIPPED: "hotpink",
+    TaskState.UPSTREAM_FAILED: "orange",
+    TaskState.REMOVED: "lightgrey",
+}
+
 
 class WeightRule(StrEnum):
     DOWNSTREAM = "downstream"
@@ -47,3 +63,8 @@ class State:
     success_states = frozenset({TaskState.SUCCESS, TaskState.SKIPPED})
     finished_dr_states = FINISHED_RUN_STATES
     unfinished_dr_states = frozenset(RunState) - FINISHED_RUN_STATES
+
+    @staticmethod
+    def color(state: str | None) -> str:
+        """For messages that are coloured by a state."""
+        return _COLOURS.get(state, "white")

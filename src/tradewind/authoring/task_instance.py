@@ -5,18 +5,19 @@ from __future__ import annotations
 import getpass
 import os
 import socket
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from pendulum import DateTime
 
+from tradewind.authoring.airflow_database import RefusedMethod
 from tradewind.authoring.asset_events import OutletEvents
 from tradewind.authoring.configuration import conf
 from tradewind.authoring.context import Context
 from tradewind.authoring.dag_run import DagRun, as_ids
-from tradewind.authoring.exceptions import AirflowException, InvalidArgument
+from tradewind.authoring.exceptions import AirflowException, DagRunNotFound, InvalidArgument
 from tradewind.authoring.logging_mixin import LoggingMixin
 from tradewind.authoring.runtime import RunOrder, TryOrder, ask, in_process, is_in_worker
 from tradewind.authoring.sequences import LazySequence
@@ -41,21 +42,33 @@ class TaskInstanceKey(NamedTuple):
 
 
 def _made_by_hand(
-    task: BaseOperator | None, run_id: str | None, date: datetime | None
+    task: BaseOperator | None, run_id: str | None, date: datetime | None, map_index: int
 ) -> tuple[runs.TaskInstance, DagRun]:
-    if task is None or is_in_worker():
-        raise InvalidArgument(
-            "Only a test can make a TaskInstance, from a task. Use context['ti'] or dag_run.get_task_instance(task_id)."
-        )
-    run = in_process().by_hand.make_run(task.dag, RunOrder(run_id, as_stored(convert_to_utc(date)), reuses=True))
+    """A test gets a new run if there is none. In an installation it is only a way to read a stored instance."""
+    if task is None or (is_in_worker() and not (run_id or date)):
+        raise InvalidArgument("A TaskInstance needs a task, and `execution_date` or `run_id`. Or use context['ti'].")
+    if not is_in_worker():
+        run = in_process().by_hand.make_run(task.dag, RunOrder(run_id, as_stored(convert_to_utc(date)), reuses=True))
+    elif stored := task.dag.get_dagrun(None if run_id else date, run_id):
+        run = stored.record
+    else:
+        raise DagRunNotFound(f"{task.dag!r} has no run {run_id or date}. DagRun.find() gives those that it has.")
     records = ask(FindTaskInstances(run.dag_id, run.run_id, (task.task_id,)))
     if not records:
         raise InvalidArgument(f"The run {run.run_id} is outside the dates of {task!r}. Choose a date within them.")
-    return records[0], DagRun(run, task.dag)
+    for record in records:
+        if record.map_index == map_index:
+            return record, DagRun(run, task.dag)
+    raise InvalidArgument(f"{task!r} has no map index {map_index} in {run.run_id}. Pass one of its own as `map_index`.")
 
 
 class TaskInstance(LoggingMixin):
     _logger_name = "airflow.task"
+
+    clear_xcom_data = RefusedMethod()
+    error = RefusedMethod()
+    handle_failure = RefusedMethod()
+    set_state = RefusedMethod()
 
     def __init__(
         self,
@@ -65,11 +78,13 @@ class TaskInstance(LoggingMixin):
         *,
         run_id: str | None = None,
         execution_date: datetime | None = None,
+        map_index: int = NOT_MAPPED,
     ) -> None:
-        """A test may make one as in Airflow 2: TaskInstance(task, execution_date) or TaskInstance(task, run_id=...)."""
+        """Users make one as in Airflow 2: TaskInstance(task, execution_date) or TaskInstance(task, run_id=...)."""
         if not (isinstance(record, runs.TaskInstance) and isinstance(dag_run, DagRun)):
             task = task if record is None or isinstance(record, runs.TaskInstance) else record
-            record, dag_run = _made_by_hand(task, run_id, dag_run if isinstance(dag_run, datetime) else execution_date)
+            date = dag_run if isinstance(dag_run, datetime) else execution_date
+            record, dag_run = _made_by_hand(task, run_id, date, map_index)
         self.record, self.dag_run, self.task = record, dag_run, task
         self.dag_id, self.run_id, self.task_id = record.dag_id, record.run_id, record.task_id
         self.map_index, self.state = record.map_index, record.state
@@ -146,9 +161,38 @@ class TaskInstance(LoggingMixin):
         return None if self.context is None else os.getpid()
 
     @property
-    def log_url(self) -> str:
+    def priority_weight(self) -> int | None:
+        return self.task.priority_weight_total if self.task else None
+
+    @property
+    def executor_config(self) -> Mapping[str, Any]:
+        return self.task.executor_config if self.task else {}
+
+    @property
+    def prev_attempted_tries(self) -> int:
+        return self.try_number
+
+    @property
+    def next_try_number(self) -> int:
+        return self.try_number + 1
+
+    @property
+    def next_method(self) -> str | None:
+        return self.record.deferral.method if self.record.deferral else None
+
+    @property
+    def _page_of_run(self) -> str:
         base = conf.get("api" if self.dag_run.record.dialect is Dialect.AIRFLOW_3 else "webserver", "base_url")
-        return f"{base.rstrip('/')}/dags/{self.dag_id}/runs/{quote(self.run_id, safe='')}/tasks/{self.task_id}"
+        return f"{base.rstrip('/')}/dags/{self.dag_id}/runs/{quote(self.run_id, safe='')}"
+
+    @property
+    def log_url(self) -> str:
+        return f"{self._page_of_run}/tasks/{self.task_id}"
+
+    @property
+    def mark_success_url(self) -> str:
+        query = urlencode({"task_id": self.task_id, "map_index": self.map_index, "state": TaskState.SUCCESS})
+        return f"{self._page_of_run}/mark?{query}"
 
     def is_eligible_to_retry(self) -> bool:
         return self.try_number <= self.max_tries

@@ -48,3 +48,26 @@ def import_string(dotted_path: str) -> Any:
     if found is NOTSET:
         raise ImportError(f"The module {module_name!r} has no {name!r}.")
     return found
+
+
+def as_tuple(obj: Any) -> tuple[Any, ...]:
+    return tuple(obj) if is_container(obj) else (obj,)
+
+
+def prune_dict(val: Any, mode: str = "strict") -> Any:
+    """Without what is None, or in the mode "truthy" what is false, at every depth."""
+    if mode not in ("strict", "truthy"):
+        raise ValueError(f"mode must be 'strict' or 'truthy', not {mode!r}.")
+
+    def stays(value: object) -> bool:
+        return value is not None if mode == "strict" else bool(value)
+
+    if isinstance(val, dict):
+        return {key: pruned for key, value in val.items() if stays(pruned := prune_dict(value, mode))}
+    if isinstance(val, list):
+        return [pruned for value in val if stays(pruned := prune_dict(value, mode))]
+    return val
+
+
+def to_boolean(astring: str | None) -> bool:
+    return astring is not None and astring.lower() in ("on", "t", "true", "y", "yes", "1")

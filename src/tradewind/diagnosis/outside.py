@@ -8,7 +8,7 @@ from tradewind.engine.dag_state import DagState
 from tradewind.engine.turn import Turn
 from tradewind.model.calls import FindRuns, PullXComs
 from tradewind.model.dags import PassedTick
-from tradewind.model.errors import ScheduleError
+from tradewind.model.errors import ScheduleError, did_you_mean
 from tradewind.model.links import TRIGGERED_RUN_KEY
 from tradewind.model.remedies import Remedy, by_command
 from tradewind.model.runs import Run, TaskInstance
@@ -51,6 +51,12 @@ def awaited_by(inquiry: Inquiry, run: Run, instance: TaskInstance) -> list[tuple
         return [(Subject(other.dag_id, other.run_id), None) for other in _triggered_by(inquiry, instance, link.dag_id)]
     if not (link and link.kind == "sensor" and link.dag_id and link.date == "offset" and run.logical_date):
         return []
+    if (known := inquiry.find(link.dag_id)) and (
+        unknown := next((each for each in link.task_ids or () if each not in known.graph.tasks), None)
+    ):
+        message = f"It has no task {unknown!r} for the sensor to wait for.{did_you_mean(unknown, known.graph.tasks)}"
+        remedy = Remedy("Correct the sensor's external_task_id.")
+        return [(Subject(link.dag_id), Wait(Reason.RUN_MISSING, message, remedy=remedy))]
     date = after(run.logical_date, -link.offset_seconds)
     other = inquiry.transaction.runs.dated(link.dag_id, date)
     if other is None:

@@ -51,7 +51,7 @@ class FindRuns(Call[list[Run]], frozen=True):
     """Matching runs, the latest first. A filter of None matches all."""
 
     answer_type: ClassVar[Any] = list[Run]
-    dag_id: str
+    dag_id: str | None
     run_ids: tuple[str, ...] | None = None
     state: RunState | None = None
     # Bounds on the logical date, both included.

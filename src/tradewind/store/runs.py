@@ -45,7 +45,7 @@ class Runs:
         """With `undated_too`, a run that has no logical date is held to the bounds by its run-after date."""
         is_bounded = wanted.earliest or wanted.latest
         date = run.c.logical_date if is_bounded and not undated_too else _DATE
-        query = _RUNS.order_by(date.desc()).limit(wanted.limit)
+        query = (select_records(run, Run) if wanted.dag_id is None else _RUNS).order_by(date.desc()).limit(wanted.limit)
         if wanted.run_ids is not None:
             query = query.where(run.c.run_id.in_(wanted.run_ids))
         if wanted.state:

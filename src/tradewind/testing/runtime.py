@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, cast
 from tradewind.authoring.dag import DAG
 from tradewind.authoring.dag_run import DagRun
 from tradewind.authoring.runtime import TestOrder
+from tradewind.authoring.time_limits import raising_after
 from tradewind.config.keys import Cipher
 from tradewind.config.settings import current_settings
 from tradewind.model import calls
 from tradewind.model.calls import AnswerT, Call
 from tradewind.model.errors import TradewindError
 from tradewind.model.secrets import ConnectionRecord, VariableRecord
-from tradewind.worker.alarms import raising_after
 from tradewind.worker.family import ATTEMPT_VARIABLE
 
 if TYPE_CHECKING:

@@ -16,10 +16,10 @@ from tradewind.authoring.exceptions import AirflowTaskTerminated, AirflowTaskTim
 from tradewind.authoring.execution import execute_task, render_task
 from tradewind.authoring.masking import redact, redact_line
 from tradewind.authoring.runtime import use_runtime
+from tradewind.authoring.time_limits import raising_after
 from tradewind.config.settings import Settings
 from tradewind.model.runs import NOT_MAPPED, Outcome, Result
 from tradewind.worker import logs, masked_output
-from tradewind.worker.alarms import raising_after
 from tradewind.worker.attempt_files import AttemptFiles, Claim
 from tradewind.worker.callback import calling_back
 from tradewind.worker.family import ATTEMPT_VARIABLE, POLL_SECONDS, Family

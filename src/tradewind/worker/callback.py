@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 from tradewind.authoring.callbacks import run_callback
 from tradewind.authoring.runtime import use_runtime
+from tradewind.authoring.time_limits import raising_after
 from tradewind.config.settings import Settings
 from tradewind.model.callbacks import Callback
 from tradewind.model.runs import TaskKey
 from tradewind.worker import logs
-from tradewind.worker.alarms import CALLBACK_SECONDS, GRACE_SECONDS, raising_after
+from tradewind.worker.alarms import CALLBACK_SECONDS, GRACE_SECONDS
 from tradewind.worker.attempt_files import AttemptFiles
 from tradewind.worker.link import Link
 from tradewind.worker.load_errors import describe_failure

@@ -14,13 +14,14 @@ from tradewind.authoring.masking import redact_text
 from tradewind.authoring.modules import users_folders
 from tradewind.authoring.runtime import use_runtime
 from tradewind.authoring.specs import describe
+from tradewind.authoring.time_limits import raising_after
 from tradewind.config.settings import Settings
 from tradewind.model.dag_files import DagFile, FoundDag, ParsedFile
 from tradewind.model.errors import TradewindError
 from tradewind.schedules.timing import Timing
 from tradewind.schedules.validity import check_can_fire
 from tradewind.worker import logs, user_code
-from tradewind.worker.alarms import GRACE_SECONDS, raising_after
+from tradewind.worker.alarms import GRACE_SECONDS
 from tradewind.worker.digests import digest_of_file
 from tradewind.worker.link import Link
 from tradewind.worker.load_errors import ImportTimeout, describe_failure

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from tradewind.authoring import plugins
 from tradewind.authoring.masking import redact_text
+from tradewind.authoring.time_limits import raising_after
 from tradewind.config.settings import Settings
 from tradewind.model.plugins import POLICY_ENTRY_POINT_GROUP, PluginReport, PluginView
-from tradewind.worker.alarms import consultation_seconds, raising_after
+from tradewind.worker.alarms import consultation_seconds
 from tradewind.worker.load_errors import ImportTimeout, describe_failure
 from tradewind.worker.messages import storable
 

@@ -6,8 +6,8 @@ from typing import Any
 from tradewind.authoring.execution import render_task
 from tradewind.authoring.masking import redact, redact_text
 from tradewind.authoring.runtime import use_runtime
+from tradewind.authoring.time_limits import raising_after
 from tradewind.config.sensitive import STARS
-from tradewind.worker.alarms import raising_after
 from tradewind.worker.link import Link, TaskRuntime
 from tradewind.worker.loading import load_dag
 from tradewind.worker.messages import Rendered, RenderedField, TaskJob, storable

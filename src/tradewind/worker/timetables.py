@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from tradewind.authoring.dag import DAG
 from tradewind.authoring.masking import redact_text
+from tradewind.authoring.time_limits import raising_after
 from tradewind.authoring.timetables.custom import CustomTiming
 from tradewind.config.settings import Settings
 from tradewind.engine.dialects import GUESS
@@ -19,7 +20,7 @@ from tradewind.model.states import Dialect
 from tradewind.model.timetables import ManualDates, NextRuns, RunsBetween, TimetableAnswer, TimetableQuestion
 from tradewind.model.timing import Interval, PlannedRun
 from tradewind.worker import user_code
-from tradewind.worker.alarms import consultation_seconds, raising_after
+from tradewind.worker.alarms import consultation_seconds
 from tradewind.worker.digests import digest_of
 from tradewind.worker.load_errors import describe_failure
 from tradewind.worker.loading import load_dag

@@ -22,14 +22,15 @@ _HOUR, _DAY, _WEEK = timedelta(hours=1), timedelta(days=1), timedelta(weeks=1)
 def start_dates(subject: Subject) -> list[ast.expr]:
     """Every expression that is given to the DAG or one of its tasks as its start date."""
     tasks = [call for call in subject.calls() if argument(call, "task_id") or last_name(call) in ("task", "task_group")]
-    found = [argument(call, "start_date") for call in subject.dag_calls]
+    dag_calls = [*subject.dag_calls, *_calls_of_factories(subject)]
+    found = [argument(call, "start_date") for call in dag_calls]
     # An operator may have an argument of that name for its query, but then it is text.
     found += [value for call in tasks if (value := argument(call, "start_date")) and not _is_text(subject, value)]
     holders = [
         each.value
-        for call in (*subject.dag_calls, *tasks)
+        for call in (*dag_calls, *tasks)
         for each in call.keywords
-        if each.arg == "default_args" or (each.arg is None and call in subject.dag_calls)
+        if each.arg == "default_args" or (each.arg is None and call in dag_calls)
     ]
     reached = [node for holder in holders for node in subject.reach(holder)]
     names = {node.id for node in reached if isinstance(node, ast.Name)}
@@ -47,6 +48,14 @@ def start_dates(subject: Subject) -> list[ast.expr]:
         elif isinstance(node, ast.Call) and last_name(node) in ("dict", "update"):
             found.append(argument(node, "start_date"))
     return list(dict.fromkeys(filter(None, found)))
+
+
+def _calls_of_factories(subject: Subject) -> list[ast.Call]:
+    """The calls of functions that pass their `**kwargs` on to the DAG."""
+    spreading = (call for call in subject.dag_calls if any(each.arg is None for each in call.keywords))
+    scopes = map(subject.code.scope_of, spreading)
+    names = {each.name for each in scopes if isinstance(each, ast.FunctionDef) and each.args.kwarg}
+    return [call for call in subject.calls() if last_name(call) in names]
 
 
 def _is_text(subject: Subject, value: ast.expr) -> bool:

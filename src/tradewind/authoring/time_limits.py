@@ -1,0 +1,41 @@
+"""Time limits that are raised as an exception inside users' code."""
+
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from tradewind.authoring.exceptions import AirflowTaskTimeout
+
+_LONGEST_SECONDS = 1e8
+
+
+def timeout(seconds: float = 1, error_message: str = "Timeout") -> AbstractContextManager[None]:
+    return raising_after(seconds, AirflowTaskTimeout(error_message))
+
+
+@contextmanager
+def raising_after(seconds: float | None, error: BaseException) -> Iterator[None]:
+    if not seconds:
+        yield
+        return
+
+    # An outer limit that ends sooner is not put off.
+    if 0 < signal.getitimer(signal.ITIMER_REAL)[0] <= seconds:
+        yield
+        return
+
+    def ring(*_: object) -> None:
+        raise error
+
+    previous = signal.signal(signal.SIGALRM, ring)
+    began = time.monotonic()
+    outer_seconds, _ = signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 1e-6), _LONGEST_SECONDS))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+        # The caller may have a limit of its own.
+        if outer_seconds:
+            signal.setitimer(signal.ITIMER_REAL, max(outer_seconds - (time.monotonic() - began), 1e-6))
