@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from tradewind.engine.asset_queue import topic_of, topics_of
 from tradewind.model.assets import AssetEvent, references
+from tradewind.model.partitions import AssetPartitions
 from tradewind.model.queries import Found, Query
 from tradewind.model.runs import NOT_MAPPED, Run
 from tradewind.services.installation import Installation
@@ -54,7 +55,10 @@ def report_update(installation: Installation, name: str, uri: str, extra: dict[s
     consumers = [
         dag.dag_id
         for dag in stored_dags(installation, None)
-        if dag.spec.asset_condition and topics_of(event) & set(map(topic_of, references(dag.spec.asset_condition)))
+        # A DAG that runs by partition has no use for an update without a key.
+        if not isinstance(dag.spec.partitions, AssetPartitions)
+        and dag.spec.asset_condition
+        and topics_of(event) & set(map(topic_of, references(dag.spec.asset_condition)))
     ]
     with installation.changing(*consumers) as transaction:
         transaction.assets.add_events([event])

@@ -1,16 +1,14 @@
-"""Clearing and marking by lists of tasks, and across the runs before and after one."""
+"""Clearing by a list of tasks, some of them with a map index."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from tradewind.model.calls import FindRuns
-from tradewind.model.runs import NOT_MAPPED, Run, TaskInstance, TaskKey
-from tradewind.services import clearing, marking, runs
+from tradewind.model.runs import NOT_MAPPED, Run, TaskKey
+from tradewind.services import clearing
 from tradewind.services.clearing import Clearing, Selection
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag
-from tradewind.services.marking import Marking
 
 ClearPlan = list[Clearing]
 
@@ -50,22 +48,3 @@ def _by_index(dag: KnownDag, selection: Selection, tasks: Sequence[str | tuple[s
 
 def clear(installation: Installation, plan: ClearPlan) -> int:
     return sum(clearing.clear(installation, *each) for each in plan)
-
-
-def mark(
-    installation: Installation, dag: KnownDag, run: Run, wanted: Marking, *, past: bool, future: bool, dry_run: bool
-) -> list[TaskInstance]:
-    """Gives the instances whose state it sets, or would."""
-    marking.preview(installation, dag, run, wanted)
-    dates, reached, graph = from_run(Selection(), run, past=past, future=future), [run], dag.graph()
-    if past or future:
-        with installation.store.read() as transaction:
-            bounds = FindRuns(dag.dag_id, earliest=dates.earliest, latest=dates.latest)
-            reached = transaction.runs.find(bounds, undated_too=True)[::-1]
-    effects = (
-        wanted.effect_on(graph, runs.instances_of(installation, each))
-        if dry_run
-        else marking.mark(installation, dag, each.run_id, wanted)
-        for each in reached
-    )
-    return [instance for effect in effects for instance in effect.marked]

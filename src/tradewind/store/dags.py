@@ -54,10 +54,6 @@ class Dags:
     def ids(self) -> list[str]:
         return list(self._connection.scalars(select(dag.c.dag_id)))
 
-    def filelocs(self) -> list[tuple[str, str]]:
-        """Each DAG's id, with its file."""
-        return [(dag_id, path) for dag_id, path in self._connection.execute(select(dag.c.dag_id, dag.c.fileloc))]
-
     def add(self, record: DagRecord) -> None:
         self._connection.execute(insert(dag), asdict(record))
 

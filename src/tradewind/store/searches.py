@@ -20,6 +20,7 @@ from sqlalchemy import (
     or_,
     select,
     type_coerce,
+    union,
 )
 
 from tradewind.model.access import AuditEntry
@@ -29,10 +30,21 @@ from tradewind.model.queries import COMPARISONS, Check, Condition, Found, Query
 from tradewind.model.runs import Result, Run, TaskInstance, TaskKey
 from tradewind.store.access_tables import audit_entry
 from tradewind.store.statements import records, select_records
-from tradewind.store.tables import TASK_KEY, asset_delivery, asset_event, attempt, backfill, run, task_instance, xcom
+from tradewind.store.tables import (
+    TASK_KEY,
+    asset_delivery,
+    asset_event,
+    attempt,
+    backfill,
+    partition_use,
+    run,
+    task_instance,
+    xcom,
+)
 
 Columns = Mapping[str, ColumnElement[Any]]
 
+_USES_OF_EVENTS = (asset_delivery, partition_use)
 _SECONDS_A_DAY = 86_400
 _DATES_OF_RUN = {name: run.c[name] for name in ("logical_date", "run_after", "interval_start", "interval_end")}
 
@@ -136,15 +148,21 @@ class Searches:
     def asset_events(self, query: Query, consumed_by: Run | None = None) -> Found[AssetEvent]:
         rows = select_records(asset_event, AssetEvent)
         if consumed_by:
-            rows = rows.join(asset_delivery).where(
-                asset_delivery.c.dag_id == consumed_by.dag_id, asset_delivery.c.run_id == consumed_by.run_id
+            behind = (
+                select(use.c.event_id).where(use.c.dag_id == consumed_by.dag_id, use.c.run_id == consumed_by.run_id)
+                for use in _USES_OF_EVENTS
             )
+            rows = rows.where(asset_event.c.id.in_(union(*behind)))
         page, total = page_of(self._connection, rows, _columns(asset_event), query, [asset_event.c.id])
         return Found(records(self._connection, AssetEvent, page), total)
 
     def runs_made_by(self, event_id: str) -> list[Run]:
-        rows = select_records(run, Run).join(asset_delivery, _of_the_run(asset_delivery))
-        return records(self._connection, Run, rows.where(asset_delivery.c.event_id == event_id).order_by(run.c.dag_id))
+        queries = (
+            select_records(run, Run).join(use, _of_the_run(use)).where(use.c.event_id == event_id)
+            for use in _USES_OF_EVENTS
+        )
+        found = {(each.dag_id, each.run_id): each for rows in queries for each in records(self._connection, Run, rows)}
+        return [found[key] for key in sorted(found)]
 
     def audit_entries(self, query: Query) -> Found[AuditEntry]:
         rows = select_records(audit_entry, AuditEntry)

@@ -14,7 +14,12 @@ with dag("sales_eu", tags=["sales", "eu"], default_args={"owner": "ann"}):
     EmptyOperator(task_id="extract") >> EmptyOperator(task_id="load", outlets=[Dataset("s3://data/sales")])
 
 with dag("sales_us", tags=["sales"]):
-    BashOperator(task_id="work", bash_command="sleep 600")
+    BashOperator(task_id="work", bash_command="echo $$ >> $OUT/sleepers; exec sleep 600")
+
+with dag("cleaned", is_paused_upon_creation=False):
+    start, stop = (BashOperator(task_id=name, bash_command="true") for name in ("start", "stop"))
+    work = BashOperator(task_id="work", bash_command="echo $$ >> $OUT/sleepers; exec sleep 600")
+    start >> work >> [EmptyOperator(task_id="report"), stop.as_teardown(setups=start)]
 
 with dag("grouped"):
     @task

@@ -1,6 +1,6 @@
 import json
 
-from tests.support.home import wait_until
+from tests.support.home import is_alive, wait_until
 from tests.support.web import PASSWORD, http_client
 from tests.web.api.asking import answer, column, trigger
 from tradewind.services import connections, variables
@@ -49,13 +49,13 @@ def test_clearing_one_index_of_a_mapped_group_takes_no_other(admin):
     assert found == [("day1", "each.a", 1), ("day1", "each.b", 1)]
 
 
-def test_failing_a_run_stops_its_task(site, admin):
+def test_failing_a_run_stops_its_task_and_lets_a_teardown_run(site, admin):
     run = trigger(admin, "sales_us", 1)
     answer(admin.patch("/api/v2/dags/sales_us", json={"is_paused": False}))
     scheduler = site.home.start_scheduler()
 
     def sleepers():
-        return [each for each in site.home.processes() if each.name() == "sleep"]
+        return [pid for pid in site.home.lines("sleepers") if is_alive(int(pid))]
 
     wait_until(sleepers, "the task")
     assert 'tradewind_task_instances{state="running"} 1.0' in admin.get("/metrics").text
@@ -64,6 +64,12 @@ def test_failing_a_run_stops_its_task(site, admin):
     assert answer(admin.patch(f"/api/v2{run}", json={"state": "failed"}))["state"] == "failed"
     assert column(admin.get(f"/api/v2{run}/taskInstances/work/tries"), "task_instances", "state") == ["failed"]
     wait_until(lambda: not sleepers(), "the task to be stopped")
+
+    run = trigger(admin, "cleaned", 1)
+    wait_until(sleepers, "the task between a setup and its teardown")
+    answer(admin.patch(f"/api/v2{run}", json={"state": "failed"}))
+    assert site.home.finished_runs("cleaned")[0].state == "failed"
+    assert site.home.states("cleaned") == {"start": "success", "work": "failed", "report": "failed", "stop": "success"}
     scheduler.terminate()
     scheduler.wait()
 

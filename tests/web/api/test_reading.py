@@ -29,7 +29,7 @@ def runs(admin):
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        ("limit=2&offset=1", ["ledger", "sales_eu"]),
+        ("limit=2&offset=2", ["ledger", "sales_eu"]),
         ("order_by=-dag_id&limit=1", ["templated"]),
         ("dag_id_pattern=S%25_U", ["sales_eu", "sales_us"]),
         ("dag_id_pattern=ledg|_us", ["ledger", "sales_us"]),
@@ -38,7 +38,7 @@ def runs(admin):
         ("tags=eu&tags=money", ["ledger", "sales_eu"]),
         ("tags=eu&tags=sales&tags_match_mode=all", ["sales_eu"]),
         ("owners=ann", ["sales_eu"]),
-        ("paused=false", []),
+        ("paused=false", ["cleaned"]),
     ],
 )
 def test_dags_are_filtered_ordered_and_paged(admin, version, query, expected):

@@ -93,7 +93,18 @@ def _views(call: Call, found: Found[KnownAsset]) -> Found[Json]:
             "scheduled_dags": users(asset, "schedules"),
             "consuming_tasks": users(asset, "consumes"),
             "aliases": [],
-            "watchers": [],
+            "watchers": list(
+                {
+                    each.name: {
+                        "name": each.name,
+                        "trigger_id": number_for(each.trigger_digest),
+                        "created_date": common["created_at"],
+                    }
+                    for dag in dags
+                    for each in dag.spec.watchers
+                    if (each.asset.name, each.asset.uri) == (asset.name, asset.uri)
+                }.values()
+            ),
         }
 
     return Found([view(asset) for asset in found.rows], found.total)
@@ -119,12 +130,12 @@ def _event_view(call: Call, info: EventInfo) -> Json:
                 "state": run.state,
                 "data_interval_start": run.interval_start,
                 "data_interval_end": run.interval_end,
-                **({"partition_key": None, "triggering": True} if call.is_v2 else {}),
+                **({"partition_key": run.partition_key, "triggering": True} if call.is_v2 else {}),
             }
             for run in info.runs_made
         ],
     }
-    return view | {"name": event.name} if call.is_v2 else view
+    return view | {"name": event.name, "partition_key": event.partition_key} if call.is_v2 else view
 
 
 def _events(call: Call, query: Query, consumed_by: Run | None = None) -> Response:

@@ -18,8 +18,9 @@ from tradewind.model.queries import Found, Query
 from tradewind.model.schedule_spec import CalendarDelta, CronSchedule, DeltaSchedule
 from tradewind.model.states import RunState
 from tradewind.schedules.dialects import named_schedule
-from tradewind.services import erasing, schedule, searches, sources, tallies
+from tradewind.services import erasing, schedule, searches, tallies
 from tradewind.services.lookup import KnownDag
+from tradewind.services.views.dag import dag_ids_in_file, source_of
 from tradewind.web.access import Action, Resource, requires
 from tradewind.web.api.inputs import Body, Fields, Mask, split
 from tradewind.web.api.listing import Listing, exactly, patterns, same
@@ -123,7 +124,7 @@ def _view(call: Call, dag: KnownDag, files: Mapping[str, DagFile]) -> Json:
         "bundle_name": BUNDLE,
         "relative_fileloc": os.path.relpath(dag.record.fileloc, call.installation.settings.dags_folder),
         "timetable_summary": _summary(dag, "Asset"),
-        "timetable_partitioned": False,
+        "timetable_partitioned": spec.partitions is not None,
         "timetable_periodic": timing.is_periodic,
         "is_backfillable": timing.is_periodic,
         **dict.fromkeys(["last_parse_duration", "bundle_version", "allowed_run_types"]),
@@ -285,10 +286,11 @@ def get_dag_source(call: Call, dag_id: str) -> Response:
 
 
 def _source(call: Call, dag: KnownDag) -> Response:
-    for dag_id in sources.dags_in(call.installation, dag.record.fileloc):
+    for dag_id in dag_ids_in_file(call.installation, dag):
         if not call.viewer.may(Action.READ, Resource.DAG_CODE, dag_id):
             raise HTTPException(403, "The file also makes a DAG whose code your roles do not let you read.")
-    content = sources.source_of(dag)
+    if (content := source_of(dag)) is None:
+        raise NotFoundError(f"The web server cannot read the file of {dag.dag_id}.")
     if call.request.headers.get("Accept", "").startswith("text/plain"):
         return PlainTextResponse(content)
     named = {"dag_id": dag.dag_id, "dag_display_name": display_name(dag.spec), "version_number": None}

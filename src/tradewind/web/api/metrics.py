@@ -10,7 +10,8 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from tradewind.model.states import RunState, TaskState
-from tradewind.services import health, import_errors, tallies
+from tradewind.services import health, tallies
+from tradewind.services.views import dag_list
 from tradewind.web.access import Action, Resource, Viewer, requires
 
 router = APIRouter()
@@ -45,7 +46,7 @@ class _Figures(Collector):
                 "pool_occupied_slots", "Slots in use.", "pool", {use.pool.name: use.occupied for use in work.pools}
             )
         if viewer.may(Action.READ, Resource.IMPORT_ERROR):
-            broken = import_errors.broken_files(installation, viewer.visible_dag_ids())
+            broken = dag_list.import_errors(installation, viewer.visible_dag_ids())
             yield GaugeMetricFamily("tradewind_import_errors", "DAG files that do not load.", value=len(broken))
 
 

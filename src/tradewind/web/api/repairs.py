@@ -9,9 +9,8 @@ from tradewind.model.errors import NotFoundError, UsageError
 from tradewind.model.queries import Found, Query, equal
 from tradewind.model.runs import NOT_MAPPED, Run, TaskInstance
 from tradewind.model.states import TaskState
-from tradewind.services import clear_plans, searches
+from tradewind.services import clear_plans, repairs, searches
 from tradewind.services.clearing import Selection
-from tradewind.services.marking import Marking
 from tradewind.web.access import Action, Resource, requires
 from tradewind.web.api.inputs import Body, Index, Instant, Mask, Moment, Name
 from tradewind.web.api.instances import Key
@@ -124,15 +123,21 @@ def clear_dag_run(call: Call, dag_id: str, dag_run_id: str, body: ClearRun) -> R
 def _mark(
     call: Call, run: Run, task_id: str, map_index: int, state: str, reach: _Reach, *, dry_run: bool
 ) -> list[TaskInstance]:
-    indexes = () if map_index == NOT_MAPPED else (map_index,)
-    marking = Marking(task_id, TaskState(state), indexes, reach.include_upstream, reach.include_downstream)
-    call.viewer.note(task_id=task_id, state=state)
+    scope = repairs.Scope(
+        task_id,
+        map_index,
+        upstream=reach.include_upstream,
+        downstream=reach.include_downstream,
+        past=reach.include_past,
+        future=reach.include_future,
+    )
+    dag = searches.stored_dag(call.installation, run.dag_id)
+    repair = repairs.to_mark(call.installation, dag, run, scope, TaskState(state))
     if dry_run:
         call.viewer.changes_nothing()
-    dag = searches.stored_dag(call.installation, run.dag_id)
-    return clear_plans.mark(
-        call.installation, dag, run, marking, past=reach.include_past, future=reach.include_future, dry_run=dry_run
-    )
+    else:
+        call.viewer.note(task_id=task_id, state=state, marked=repair.carry_out())
+    return repair.marked
 
 
 class Mark(_Reach):

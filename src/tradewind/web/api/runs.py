@@ -41,6 +41,7 @@ _RUNS = Listing(
     *_FILTERS,
     *patterns("run_id"),
     *patterns("dag_id"),
+    *patterns("partition_key"),
     one_of("state", kind=RunState),
     one_of("run_type", kind=RunType, read=lambda sent: {*sent, *(_FOR_ASSETS if _FOR_ASSETS & {*sent} else ())}),
     sorts=_SORTS,

@@ -54,8 +54,10 @@ def run_view(call: Call, info: RunInfo) -> Json:
         "note": None,
     }
     if not call.is_v2:
-        return view | {"execution_date": run.logical_date, "external_trigger": run.run_type is RunType.MANUAL}
-    causes = {RunType.SCHEDULED: "timetable", RunType.BACKFILL: "backfill"}
+        is_asked_for = run.run_type in (RunType.MANUAL, RunType.OPERATOR_TRIGGERED)
+        kind = RunType.MANUAL if is_asked_for else view["run_type"]
+        return view | {"execution_date": run.logical_date, "external_trigger": is_asked_for, "run_type": kind}
+    causes = {RunType.OPERATOR_TRIGGERED: "operator", RunType.SCHEDULED: "timetable", RunType.BACKFILL: "backfill"}
     return view | {
         "queued_at": run.queued_at,
         "run_after": run.run_after,
@@ -63,7 +65,9 @@ def run_view(call: Call, info: RunInfo) -> Json:
         "triggered_by": "asset" if is_for_assets else causes.get(run.run_type),
         "dag_display_name": display_name(spec),
         "dag_versions": [],
-        **dict.fromkeys(["triggering_user_name", "bundle_version", "partition_key", "partition_date"]),
+        "partition_key": run.partition_key,
+        "partition_date": run.partition_date,
+        **dict.fromkeys(["triggering_user_name", "bundle_version"]),
     }
 
 
