@@ -4,7 +4,7 @@ import functools
 import re
 from datetime import UTC, datetime, timedelta
 
-import httpx
+import httpx2
 from fastapi.testclient import TestClient
 
 from tests.support.home import wait_until
@@ -83,4 +83,4 @@ def served_address(process):
 
 
 def http_client(url, **options):
-    return httpx.Client(base_url=url, trust_env=False, timeout=60, **options)
+    return httpx2.Client(base_url=url, trust_env=False, timeout=60, **options)

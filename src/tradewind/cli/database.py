@@ -99,7 +99,7 @@ def reset(
 
     installation = common.open_installation(verbose)
     name = installation.store.database.name
-    if yes or confirm(f"Delete all runs, variables, connections and pools in {name}?"):
+    if yes or confirm(f"Delete all runs, variables, connections, pools and users in {name}?"):
         erasing.reset_database(installation)
         say(f"The database {name} is empty.")
     else:

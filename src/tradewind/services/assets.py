@@ -96,4 +96,4 @@ def producer_of(asset: KnownAsset, dags: list[KnownDag]) -> KnownDag:
 def last_event(installation: Installation, asset: KnownAsset) -> AssetEvent | None:
     wanted = FindAssetEvents(alias=asset.name) if asset.is_alias else FindAssetEvents(name=asset.name, uri=asset.uri)
     with installation.store.read() as transaction:
-        return next(reversed(transaction.assets.find(wanted)), None)
+        return transaction.assets.latest(wanted)

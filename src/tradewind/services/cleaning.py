@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -17,12 +17,16 @@ from tradewind.services.run_logs import remove_logs
 from tradewind.store.history import OF_RUNS
 from tradewind.store.transaction import Transaction
 
+T = TypeVar("T")
+
 RUNS_PER_COMMIT = 20
-_EVENTS = "asset_event"
+_ENTRIES_PER_COMMIT = 200
+_EVENTS, _AUDIT = "asset_event", "audit_entry"
 _OUR_TABLES = {
-    **{name: name for name in (*OF_RUNS, _EVENTS)},
+    **{name: name for name in (*OF_RUNS, _EVENTS, _AUDIT)},
     "dag_run": "run",
     "dataset_event": _EVENTS,
+    "log": _AUDIT,
     "task_fail": "attempt",
     "task_instance_history": "attempt",
     "task_reschedule": "attempt",
@@ -31,7 +35,7 @@ _OUR_TABLES = {
 _NOTHING_TO_CLEAN = frozenset(
     """
     _xcom_archive callback callback_request celery_taskmeta celery_tasksetmeta connection_test_request dag dag_version
-    deadline import_error job log partitioned_asset_key_log revoked_token session sla_miss task_state_store trigger
+    deadline import_error job partitioned_asset_key_log revoked_token session sla_miss task_state_store trigger
     """.split()  # noqa: SIM905
 )
 
@@ -72,6 +76,8 @@ def count(installation: Installation, cleaning: Cleaning) -> Counter[str]:
             counts.update({name: transaction.history.count(name, dag_id, run_ids) for name in cleaning.tables_of_runs})
     if _EVENTS in cleaning.tables:
         counts[_EVENTS] = len(_event_ids(installation, cleaning))
+    if old_entries := len(_audit_ids(installation, cleaning)):
+        counts[_AUDIT] = old_entries
     return counts
 
 
@@ -93,6 +99,10 @@ def clean(installation: Installation, cleaning: Cleaning) -> tuple[Counter[str],
                 events = transaction.history.spent_events(cleaning.before, batch)
                 archive.add({_EVENTS: events})
                 transaction.history.remove_events([event["id"] for event in events])
+    for ids in in_batches(_audit_ids(installation, cleaning), _ENTRIES_PER_COMMIT):
+        with short_write(installation) as transaction:
+            archive.add({_AUDIT: transaction.audit.rows(ids)})
+            transaction.audit.remove(ids)
     return archive.counts, archive.path if archive.counts.total() else None
 
 
@@ -100,6 +110,13 @@ def _event_ids(installation: Installation, cleaning: Cleaning) -> list[str]:
     with installation.store.read() as transaction:
         events = transaction.history.spent_events(cleaning.before)
     return [event["id"] for event in events if cleaning.takes(event["source_dag_id"])]
+
+
+def _audit_ids(installation: Installation, cleaning: Cleaning) -> list[int]:
+    if _AUDIT not in cleaning.tables:
+        return []
+    with installation.store.read() as transaction:
+        return [each for each, dag_id in transaction.audit.before(cleaning.before) if cleaning.takes(dag_id or "")]
 
 
 def _batches_of_runs(installation: Installation, cleaning: Cleaning) -> Iterator[tuple[str, list[str]]]:
@@ -126,7 +143,7 @@ def _kept(transaction: Transaction, dag_id: str) -> set[str | None]:
     return kept
 
 
-def in_batches(ids: list[str], size: int) -> Iterator[list[str]]:
+def in_batches(ids: list[T], size: int) -> Iterator[list[T]]:
     return (ids[start : start + size] for start in range(0, len(ids), size))
 
 

@@ -98,7 +98,13 @@ def _unstarred_text(sent: str, shown: str, stored: str) -> str:
         return stored
     parsed = _parsed(sent)
     whole = _unstarred(parsed, _parsed(stored))
-    return sent if whole == parsed else json.dumps(whole)
+    text = sent if whole == parsed else json.dumps(whole)
+    # Stars in broken JSON, or under a key that was renamed, would be saved in place of the secret.
+    if shown != stored and text.count(STARS) > stored.count(STARS):
+        raise ConflictError(
+            f"It is not clear which secret {STARS} stands for. Leave it in its place, or give the value."
+        )
+    return text
 
 
 def _unstarred(sent: Any, stored: Any) -> Any:

@@ -69,7 +69,7 @@ class Accounts:
         self._connection.execute(delete(web_session).where(web_session.c.expires_at <= now))
 
     def dag_versions(self) -> dict[str, str]:
-        return dict(self._connection.execute(select(dag.c.dag_id, dag.c.version)).tuples().all())
+        return {row.dag_id: row.version for row in self._connection.execute(select(dag.c.dag_id, dag.c.version))}
 
     def access_control_of(self, versions: Iterable[str]) -> dict[str, dict[str, tuple[str, ...]]]:
         query = select(dag_version.c.version, type_coerce(dag_version.c.spec, Text))

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable
+from typing import Any
 
 from msgspec.structs import asdict
-from sqlalchemy import Connection, bindparam, exists, insert, select, union, update
+from sqlalchemy import Connection, Select, bindparam, exists, insert, select, union, update
 
 from tradewind.model.assets import AssetEvent
 from tradewind.model.calls import FindAssetEvents
@@ -94,6 +95,13 @@ class Assets:
         return [(name, uri) for name, uri in rows]
 
     def find(self, wanted: FindAssetEvents) -> list[AssetEvent]:
+        return records(self._connection, AssetEvent, self._matching(wanted))
+
+    def latest(self, wanted: FindAssetEvents) -> AssetEvent | None:
+        query = self._matching(wanted).order_by(None).order_by(asset_event.c.timestamp.desc(), asset_event.c.id.desc())
+        return next(iter(records(self._connection, AssetEvent, query.limit(1))), None)
+
+    def _matching(self, wanted: FindAssetEvents) -> Select[Any]:
         query = _EVENTS
         for kind, name in (("name", wanted.name), ("uri", wanted.uri), ("alias", wanted.alias)):
             if name is not None:
@@ -106,4 +114,4 @@ class Assets:
                 for table in (asset_delivery, partition_use)
             )
             query = query.where(asset_event.c.id.in_(union(*behind)))
-        return records(self._connection, AssetEvent, query)
+        return query

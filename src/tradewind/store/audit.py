@@ -1,9 +1,11 @@
 """The audit log."""
 
 from collections.abc import Collection
+from datetime import datetime
+from typing import Any
 
 from msgspec.structs import asdict
-from sqlalchemy import Connection, insert
+from sqlalchemy import Connection, delete, insert, select
 
 from tradewind.model.access import AuditEntry
 from tradewind.store.access_tables import audit_entry
@@ -39,3 +41,14 @@ class Audit:
         if dag_id:
             query = query.where(audit_entry.c.dag_id == dag_id)
         return records(self._connection, AuditEntry, query)
+
+    def before(self, moment: datetime) -> list[tuple[int, str | None]]:
+        """The id and the DAG of each older entry."""
+        query = select(audit_entry.c.id, audit_entry.c.dag_id).where(audit_entry.c.at < moment)
+        return [(row.id, row.dag_id) for row in self._connection.execute(query)]
+
+    def rows(self, ids: Collection[int]) -> list[dict[str, Any]]:
+        return [row._asdict() for row in self._connection.execute(select(audit_entry).where(audit_entry.c.id.in_(ids)))]
+
+    def remove(self, ids: Collection[int]) -> None:
+        self._connection.execute(delete(audit_entry).where(audit_entry.c.id.in_(ids)))

@@ -17,7 +17,8 @@ from tradewind.web import api, pages, tokens
 from tradewind.web.access import Site
 from tradewind.web.errors import answer_error
 from tradewind.web.guard import Guard
-from tradewind.web.pages import login
+from tradewind.web.pages import login, old_links
+from tradewind.web.pages.installation import router as installation_pages
 
 
 def create_app(installation: Installation, settings: WebSettings | None = None) -> FastAPI:
@@ -32,7 +33,7 @@ def create_app(installation: Installation, settings: WebSettings | None = None) 
         app.add_exception_handler(kind, answer_error)
     app.include_router(tokens.router)
     app.include_router(api.router)
-    for router in (login.router, pages.router):
+    for router in (login.router, pages.router, installation_pages, old_links.router):
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")), name="static")
     return app
