@@ -111,7 +111,10 @@ def _unstarred(sent: Any, stored: Any) -> Any:
     if isinstance(sent, dict) and isinstance(stored, dict):
         return {key: _unstarred(each, stored.get(key)) for key, each in sent.items()}
     if isinstance(sent, list) and isinstance(stored, list) and len(sent) == len(stored):
-        return [_unstarred(*pair) for pair in zip(sent, stored, strict=True)]
+        whole = [_unstarred(*pair) for pair in zip(sent, stored, strict=True)]
+        # An item that has stars and was changed too may have been moved, and would get another's secret.
+        if all(new in (given, old) for new, given, old in zip(whole, sent, stored, strict=True)):
+            return whole
     if stored is not None and json.dumps(STARS) in json.dumps(sent) and sent != STARS:
         raise ConflictError(
             "It is not clear which secret the stars stand for, as their place changed. Send the values."

@@ -110,6 +110,14 @@ def test_a_variable_that_is_read_and_sent_back_keeps_its_secrets(site, admin):
     assert "hunter2" not in admin.get("/api/v1/variables").text + admin.get("/api/v1/eventLogs").text
 
 
+def test_stars_in_a_list_never_take_another_items_secret(site, admin):
+    logins = [{"user": "ann", "password": "first"}, {"user": "bob", "password": "second"}]
+    shown = json.loads(answer(admin.post("/api/v2/variables", json={"key": "logins", "value": logins}), 201)["value"])
+    answer(admin.patch("/api/v2/variables/logins", json={"key": "logins", "value": shown[::-1]}), 409)
+    answer(admin.patch("/api/v2/variables/logins", json={"key": "logins", "value": [shown[0], {"user": "cy"}]}))
+    assert json.loads(variables.find_value(site.installation, "logins")) == [logins[0], {"user": "cy"}]
+
+
 def test_a_connection_that_is_read_and_sent_back_keeps_its_secrets(site, admin):
     extra = json.dumps({"private_key": "hunter2", "region": "eu"})
     new = {"connection_id": "db", "conn_type": "generic", "schema": "s", "password": "hunter2", "extra": extra}
