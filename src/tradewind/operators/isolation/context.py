@@ -11,14 +11,14 @@ _PLAIN = """
     next_ds_nodash next_execution_date params prev_data_interval_end_success prev_data_interval_start_success prev_ds
     prev_ds_nodash prev_end_date_success prev_execution_date prev_execution_date_success prev_start_date_success run_id
     task_instance_key_str task_reschedule_count test_mode tomorrow_ds tomorrow_ds_nodash ts ts_nodash ts_nodash_with_tz
-    yesterday_ds yesterday_ds_nodash
+    yesterday_ds yesterday_ds_nodash partition_date partition_key
 """
 _OF_TASK_INSTANCE = "dag_id map_index max_tries run_id task_id try_number"
 # Our classes may not be there, so these go as records of their plain attributes.
 _RECORDS = {
     "dag": "dag_id description fileloc start_date end_date",
     "dag_run": """conf dag_id data_interval_end data_interval_start execution_date external_trigger logical_date
-        run_after run_id run_type start_date state""",
+        partition_date partition_key run_after run_id run_type start_date state""",
     "task": "dag_id owner retries task_id",
     "task_instance": _OF_TASK_INSTANCE,
     "ti": _OF_TASK_INSTANCE,
