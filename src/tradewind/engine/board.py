@@ -107,7 +107,9 @@ class Board:
         """One index speaks only for that index, in its group or just after it. What gathers them all still runs."""
         if branch.map_index == NOT_MAPPED:
             return task_id, None
-        is_near = task_id in self.graph.downstream[branch.task_id] or self.graph.are_paired(branch.task_id, task_id)
+        # The branch may have left the DAG since it ran.
+        following = self.graph.downstream.get(branch.task_id, ())
+        is_near = task_id in following or self.graph.are_paired(branch.task_id, task_id)
         return (task_id, branch.map_index) if is_near else None
 
     def is_skipped_by_branch(self, instance: TaskInstance) -> bool:
