@@ -8,7 +8,7 @@ run: .venv/installed
 	TRADEWIND_HOME=$(CURDIR)/.home TRADEWIND__CORE__DAGS_FOLDER=$(CURDIR)/examples $(BIN)/tradewind standalone
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -26,10 +26,8 @@ def wait_of_schedule(turn: Turn, dag: DagState) -> Wait | None:
             return _not_due(turn, spec, planned)
         case Reason.NO_MORE_RUNS:
             return _no_more_runs(turn, dag)
-        case Reason.DIALECT_UNKNOWN:
-            message = "Airflow 2 and 3 give its runs different dates, and nothing tells which it was written for."
-            remedy = by_command("To see both readings and choose", "dags unpause", spec.dag_id)
-            return Wait(Reason.DIALECT_UNKNOWN, message, remedy=remedy)
+        case Reason.DIALECT_UNKNOWN if wait:
+            return replace(wait, remedy=by_command("To see both readings and choose", "dags unpause", spec.dag_id))
         case Reason.TIMETABLE_FAILED if wait:
             return replace(wait, remedy=Remedy("Mend the timetable, and the runs that it owes are made."))
         case Reason.HOLIDAYS_UNKNOWN if wait:

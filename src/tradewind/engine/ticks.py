@@ -56,8 +56,7 @@ class Ticks:
         if self._depends_on_guess:
             return Wait(
                 Reason.DIALECT_UNKNOWN,
-                "Airflow 2 and 3 give its runs different dates, and nothing tells which it was written for. "
-                f"Choose with `tradewind dags unpause {self._record.dag_id}`, or set [core] airflow_version.",
+                "Airflow 2 and 3 give its runs different dates, and nothing tells which it was written for.",
             )
         if planned is None:
             return Wait(Reason.NO_MORE_RUNS, "Its schedule has no more runs.")

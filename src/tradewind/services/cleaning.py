@@ -35,7 +35,7 @@ _OUR_TABLES = {
 _NOTHING_TO_CLEAN = frozenset(
     """
     _xcom_archive callback callback_request celery_taskmeta celery_tasksetmeta connection_test_request dag dag_version
-    deadline import_error job partitioned_asset_key_log revoked_token session sla_miss task_state_store trigger
+    deadline import_error job partitioned_asset_key_log revoked_token session sla_miss trigger
     """.split()  # noqa: SIM905
 )
 

@@ -49,6 +49,7 @@ def imagined_run(
         dag_version=dag.record.version,
         queued_at=now,
         started_at=now,
+        is_test=True,
     )
 
 
