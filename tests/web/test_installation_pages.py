@@ -22,6 +22,7 @@ DAGS = """
     orders, start = Dataset("s3://lake/orders"), datetime(2024, 1, 1)
     with DAG("load", schedule_interval="@daily", start_date=start, catchup=False):
         BashOperator(task_id="copy", bash_command="echo '{{ ti.log_url }}' > $OUT/link", outlets=[orders])
+        BashOperator.partial(task_id="each").expand(bash_command=["true", "echo '{{ ti.log_url }}' > $OUT/mapped"])
     with DAG("report", schedule=[orders], start_date=start):
         TriggerDagRunOperator(task_id="go", trigger_dag_id="mail")
     with DAG("mail", schedule_interval=None, start_date=start):
@@ -211,3 +212,5 @@ def test_a_tasks_log_url_is_its_page(site, admin):
     page = admin.get(link)
     assert page.status_code == 200
     assert re.search("<title>[^<]*copy", page.text)
+    [mapped] = site.home.lines("mapped")
+    assert admin.get(mapped).headers["location"] == f"{RUN}/tasks/each?map_index=1"

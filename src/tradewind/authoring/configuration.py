@@ -41,6 +41,9 @@ def _our_own_values() -> dict[str, object]:
 
 def _defaults() -> dict[str, object]:
     settings = current_settings()
+    # One server answers at both, so either name will do.
+    given = settings.sources.find("webserver", "base_url") or settings.sources.find("api", "base_url")
+    base_url = given.text if given and given.text else _DEFAULT_BASE_URL
     return {
         "core.allowed_deserialization_classes": "airflow.io.path.* airflow.sdk.io.path.*",
         "core.default_timezone": settings.default_timezone,
@@ -64,8 +67,8 @@ def _defaults() -> dict[str, object]:
         "operators.default_owner": settings.default_owner,
         "operators.default_queue": "default",
         "operators.default_deferrable": False,
-        "webserver.base_url": _DEFAULT_BASE_URL,
-        "api.base_url": _DEFAULT_BASE_URL,
+        "webserver.base_url": base_url,
+        "api.base_url": base_url,
     }
 
 

@@ -183,11 +183,14 @@ class TaskInstance(LoggingMixin):
     @property
     def _page_of_run(self) -> str:
         base = conf.get("api" if self.dag_run.record.dialect is Dialect.AIRFLOW_3 else "webserver", "base_url")
-        return f"{base.rstrip('/')}/dags/{self.dag_id}/runs/{quote(self.run_id, safe='')}"
+        # A server decodes a path before it routes it, so these two are escaped twice.
+        run = quote(self.run_id.replace("%", "%25").replace("/", "%2F"), safe="")
+        return f"{base.rstrip('/')}/dags/{self.dag_id}/runs/{run}"
 
     @property
     def log_url(self) -> str:
-        return f"{self._page_of_run}/tasks/{self.task_id}"
+        index = f"/mapped/{self.map_index}" if self.map_index >= 0 else ""
+        return f"{self._page_of_run}/tasks/{self.task_id}{index}"
 
     @property
     def mark_success_url(self) -> str:
