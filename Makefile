@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench lock
+.PHONY: run test lint bench lock compiled
 
 # Runs the examples in a home of their own, so that it never touches an existing installation.
-run: .venv/installed
+run: .venv/installed compiled
 	TRADEWIND_HOME=$(CURDIR)/.home TRADEWIND__CORE__DAGS_FOLDER=$(CURDIR)/examples $(BIN)/tradewind standalone
 
-test: .venv/installed-dev
+test: .venv/installed-dev compiled
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: .venv/installed-dev
@@ -16,13 +16,17 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev
+bench: .venv/installed-dev compiled
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Needs uv. The header is left out because it would name the index that was used.
 lock:
 	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate \
 		--quiet --output-file requirements.lock
+
+# As pip does for an ordinary install. Under PYTHONDONTWRITEBYTECODE every command would compile the source again.
+compiled: | $(BIN)/python
+	@$(BIN)/python -m compileall -q src
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tradewind needs Python 3.11 or newer: make PYTHON=python3.11")'
