@@ -1,5 +1,6 @@
 """One try of a task: its context, its XComs and its outcome."""
 
+import copy
 import functools
 import logging
 import os
@@ -235,3 +236,13 @@ def test_a_preview_does_not_need_upstream_values(runtime):
     run = run_of(dag)
     fields = render_task(reader, run, instance_of(run, "reader"), extra_params={"day": "monday"})
     assert fields == {"templates_dict": None, "op_args": (source["rows"],), "op_kwargs": {"day": "monday"}}
+
+
+def test_a_running_task_can_be_copied_deeply(runtime):
+    def copies(**context):
+        twin = copy.deepcopy(context["task"])
+        return [twin.task_id, twin.op_args == [[1]], twin.op_args[0] is context["task"].op_args[0]]
+
+    with DAG("d") as dag:
+        PythonOperator(task_id="t", python_callable=lambda _, **context: copies(**context), op_args=[[1]])
+    assert runtime.results(dag) == {"t": ["t", True, False]}

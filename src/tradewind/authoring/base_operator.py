@@ -348,6 +348,12 @@ class BaseOperator(Templater, DependencyMixin):
     def __repr__(self) -> str:
         return f"<Task({self.task_type}): {getattr(self, 'task_id', '?')}>"
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = copy.copy(self)
+        for name, value in vars(self).items():
+            vars(twin)[name] = copy.copy(value) if name in self.shallow_copy_attrs else copy.deepcopy(value, memo)
+        return twin
+
     def execute(self, context: Context) -> Any:
         """Do the work. What it returns becomes the task's XCom."""
         raise NotImplementedError(f"{self.task_type} has no work to do. Give it an execute(self, context) method.")

@@ -24,6 +24,8 @@ class PythonOperator(BaseOperator):
     """Calls `python_callable` with `op_args`, and with those of `op_kwargs` and the context that it takes."""
 
     template_fields: Collection[str] = ("templates_dict", "op_args", "op_kwargs")
+    # A running task's keyword arguments hold its context, which has modules in it.
+    shallow_copy_attrs: Sequence[str] = ("python_callable", "op_kwargs", "_asset_context")
     ui_color = "#ffefeb"
     # Where the Metadata that the function yields goes.
     _asset_context: Mapping[str, Any] = {}
