@@ -8,8 +8,9 @@ from tradewind.config.archives import read_source
 from tradewind.engine.dialects import GUESS
 from tradewind.model.backfills import Backfill
 from tradewind.model.dag_spec import DagSpec
-from tradewind.model.errors import NotFoundError
+from tradewind.model.errors import NotFoundError, ScheduleError
 from tradewind.model.states import TaskState
+from tradewind.model.timing import PlannedRun
 from tradewind.model.views import RunBrief
 from tradewind.schedules.dialects import named_schedule
 from tradewind.schedules.plain_words import schedule_in_words
@@ -29,6 +30,18 @@ def find(installation: Installation, dag_id: str) -> KnownDag:
 
 def schedule_of(dag: KnownDag) -> str:
     return schedule_in_words(named_schedule(dag.spec.timing.schedule, dag.dialect or GUESS), dag.spec.asset_condition)
+
+
+def next_run_of(dag: KnownDag) -> PlannedRun | None:
+    """It is stored only once a scheduler has taken the DAG up. Until then it is worked out, where that is cheap."""
+    if dag.record.paused or not dag.record.present:
+        return None
+    if dag.record.next_run or dag.timing.is_custom or not dag.dialect:
+        return dag.record.next_run
+    try:
+        return dag.timing.next_run(dag.record.cursor, datetime.now(UTC))
+    except ScheduleError:
+        return None
 
 
 def runs(installation: Installation, dag: KnownDag, most: int, until: datetime | None = None) -> list[RunBrief]:

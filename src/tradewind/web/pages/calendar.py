@@ -19,7 +19,7 @@ from tradewind.services.lookup import KnownDag
 from tradewind.services.views import calendar
 from tradewind.services.views import dag as dag_views
 from tradewind.web.access import Action, Resource, Viewer, requires
-from tradewind.web.pages.common import ReadsRuns, render_dag
+from tradewind.web.pages.common import ReadsRuns, message_of, render_dag
 from tradewind.web.pages.links import Links
 from tradewind.web.pages.param_form import json_object
 from tradewind.web.pages.rendering import done, render
@@ -102,7 +102,7 @@ def _sheet(request: Request, viewer: Viewer, dag: KnownDag, choices: Choices, er
             estimate = backfill_plans.estimate(installation, plan, count)
         ran_in_airflow = backfill_plans.dates_that_airflow_ran(installation, plan)
     except TradewindError as refusal:
-        error = str(refusal)
+        error = message_of(refusal)
     return render(
         request,
         viewer,
@@ -140,6 +140,6 @@ def create_backfill(request: Request, viewer: Backfiller, dag_id: str, choices: 
     try:
         backfill = backfills.begin(viewer.installation, _plan(viewer, dag, choices), alone=True)
     except TradewindError as error:
-        return _sheet(request, viewer, dag, choices, str(error))
+        return _sheet(request, viewer, dag, choices, message_of(error))
     onward = Links(request).dag(dag_id, "/calendar", month=f"{backfill.order.end:%Y-%m}")
     return done(request, viewer, f"Started a backfill of {counted(backfill.total_runs, 'date')}.", onward)

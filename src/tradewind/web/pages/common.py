@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 
 from tradewind.model.causes import Cause
+from tradewind.model.errors import TradewindError, UnavailableError
 from tradewind.services.lookup import KnownDag
 from tradewind.services.views import dag as dag_views
 from tradewind.services.views import dag_list, waits
@@ -33,6 +34,13 @@ class Can:
         self.read_logs = viewer.may(Action.READ, Resource.TASK_LOG, dag_id)
         self.read_xcoms = viewer.may(Action.READ, Resource.XCOM, dag_id)
         self.read_code = viewer.may(Action.READ, Resource.DAG_CODE, dag_id)
+
+
+def message_of(refusal: TradewindError) -> str:
+    """For showing beside a form. A fault of the database is no refusal, and its text is not for every user."""
+    if isinstance(refusal, UnavailableError):
+        raise refusal
+    return str(refusal)
 
 
 def import_errors(viewer: Viewer) -> dict[str, str]:
@@ -66,6 +74,7 @@ def render_dag(request: Request, viewer: Viewer, dag: KnownDag, template: str, /
         dag=dag,
         zone=dag.spec.timing.timezone,
         schedule=dag_views.schedule_of(dag),
+        planned=dag_views.next_run_of(dag),
         can=Can(viewer, dag.dag_id),
         has_scheduler=installation.has_scheduler(),
         import_error=None if dag.record.present else import_errors(viewer).get(dag.record.fileloc),

@@ -12,6 +12,7 @@ from tradewind.services.dates import parse_instant
 from tradewind.services.lookup import KnownDag
 from tradewind.services.views import dag as dag_views
 from tradewind.web.access import Action, Resource, Viewer, requires
+from tradewind.web.pages.common import message_of
 from tradewind.web.pages.links import Links
 from tradewind.web.pages.param_form import conf_from, fields_of
 from tradewind.web.pages.rendering import done, render
@@ -38,7 +39,7 @@ def _unpause_sheet(request: Request, viewer: Viewer, dag: KnownDag, version: Ver
             forecast = unpausing.forecast(installation, read)
             perhaps_run = schedule.run_that_airflow_may_have_made(installation, read)
     except TradewindError as fault:
-        error = error or f"What it will start cannot be told. {fault}"
+        error = error or f"What it will start cannot be told. {message_of(fault)}"
     return render(
         request,
         viewer,
@@ -130,6 +131,6 @@ def trigger_dag(
             whole_seconds=False,
         )
     except TradewindError as error:
-        return _trigger_sheet(request, viewer, dag, typed, str(error))
+        return _trigger_sheet(request, viewer, dag, typed, message_of(error))
     viewer.note(run_id=run.run_id)
     return done(request, viewer, f"Triggered {run.run_id}.", Links(request).run(dag_id, run.run_id), go=True)

@@ -30,7 +30,10 @@ def list_dags(
         viewer,
         "dag_list.html",
         listing=listing,
-        rows=[(dag, recent, dag_views.schedule_of(dag), Can(viewer, dag.dag_id)) for dag, recent in listing.rows],
+        rows=[
+            (dag, recent, dag_views.schedule_of(dag), dag_views.next_run_of(dag), Can(viewer, dag.dag_id))
+            for dag, recent in listing.rows
+        ],
         wanted=wanted,
         page=page,
         per_page=dag_list.PER_PAGE,

@@ -14,6 +14,7 @@ from tradewind.services.lookup import KnownDag
 from tradewind.services.repairs import Repair, Scope
 from tradewind.services.views import dag as dag_views
 from tradewind.web.access import Action, Resource, Viewer, requires
+from tradewind.web.pages.common import message_of
 from tradewind.web.pages.links import Id, Links
 from tradewind.web.pages.rendering import done, render
 
@@ -54,7 +55,7 @@ def _sheet(request: Request, viewer: Viewer, dag: KnownDag, run: Run, choices: C
     try:
         repair = _repair(viewer, dag, run, choices)
     except TradewindError as refusal:
-        error = str(refusal)
+        error = message_of(refusal)
     return render(
         request,
         viewer,
@@ -80,7 +81,7 @@ def _carry_out(request: Request, viewer: Viewer, dag_id: str, run_id: str, choic
     try:
         repair = _repair(viewer, dag, run, choices)
     except TradewindError as error:
-        return _sheet(request, viewer, dag, run, choices, str(error))
+        return _sheet(request, viewer, dag, run, choices, message_of(error))
     if repair.digest != choices.shown:
         changed = "What this touches has changed since the preview. Check the list, and confirm again."
         return _sheet(request, viewer, dag, run, choices, changed)

@@ -128,6 +128,10 @@ def _bars(instance: TaskInstance, attempts: list[AttemptBrief], since: datetime,
         for each in attempts
         if (each.ended_at or now) >= since
     ]
+    last, began = bars[-1] if bars else None, instance.started_at
+    if last and began and last.start < began <= last.end:
+        # An attempt begins before its task does: a process has to start and load the file.
+        bars[-1:] = [last._replace(state=TaskState.QUEUED, end=began), last._replace(start=began)]
     if bars or not instance.started_at:
         return bars
     return [Bar(instance.state, instance.try_number, instance.started_at, instance.ended_at or now)]

@@ -18,7 +18,7 @@ from tradewind.services.views import dag as dag_views
 from tradewind.services.views import log_windows
 from tradewind.services.views import task as task_views
 from tradewind.web.access import Action, Resource, Viewer, requires
-from tradewind.web.pages.common import Can, MapIndex, Page, ReadsTasks, causes
+from tradewind.web.pages.common import Can, MapIndex, Page, ReadsTasks, causes, message_of
 from tradewind.web.pages.links import Id
 from tradewind.web.pages.outline import overall
 from tradewind.web.pages.rendering import render
@@ -151,7 +151,7 @@ def show_rendered_fields(
     try:
         fields = rendered.rendered_fields(viewer.installation, dag, run, task_id, instance.map_index)
     except TradewindError as error:
-        fault = str(error)
+        fault = message_of(error)
     return render(request, viewer, "fields.html", task_id=task_id, fields=fields, fault=fault)
 
 

@@ -1,5 +1,6 @@
 """Instants and spans as the pages show them."""
 
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from urllib.parse import unquote
@@ -12,6 +13,8 @@ from tradewind.model.zones import zone_named
 
 DAG_ZONE = "dag"
 _LONGEST_ZONE_NAME = 64
+# After a space, which leaves out the instant in a run's id.
+_INSTANT = re.compile(r"(?<= )(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d:\d\d)")
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
 
 
@@ -45,6 +48,18 @@ class Clock:
         return Markup('<time datetime="{0}" title="{0} ({1})">{2} <span class="zone">{3}</span></time>').format(
             local.isoformat(timespec="seconds"), local.tzinfo, *_reading(local)
         )
+
+    def within(self, message: str, dag_zone: str | None = None) -> Markup:
+        """A message that was written for the command line, with its instants shown like all others."""
+
+        def shown(instant: str) -> Markup | str:
+            try:
+                return self.html(datetime.fromisoformat(instant), dag_zone)
+            except ValueError:
+                return instant
+
+        pieces = _INSTANT.split(message)
+        return Markup().join(shown(piece) if place % 2 else piece for place, piece in enumerate(pieces))
 
     def relative(self, moment: datetime) -> str:
         seconds = (moment - self.now).total_seconds()
