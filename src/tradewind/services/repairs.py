@@ -9,8 +9,8 @@ from typing import NamedTuple
 from tradewind.model.calls import FindRuns
 from tradewind.model.errors import TradewindError, UsageError
 from tradewind.model.runs import Run, TaskInstance
-from tradewind.model.states import TaskState
-from tradewind.services import clearing, marking, runs
+from tradewind.model.states import RunState, TaskState
+from tradewind.services import clearing, marking, run_states, runs
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag
 
@@ -36,14 +36,15 @@ class Scope(NamedTuple):
 class Repair(NamedTuple):
     """What it would touch, and the way to do it, which gives how many it did touch."""
 
-    marked: list[TaskInstance]
+    # Each with the state that it gets.
+    marked: list[tuple[TaskInstance, TaskState]]
     cleared: list[TaskInstance]
     carry_out: Callable[[], int]
 
     @property
     def digest(self) -> str:
         """By this, what a person agreed to is told from what has become of it since."""
-        keys = [sorted(each.key for each in group) for group in (self.marked, self.cleared)]
+        keys = (sorted(each.key for each, _ in self.marked), sorted(each.key for each in self.cleared))
         return hashlib.blake2b(repr(keys).encode(), digest_size=16).hexdigest()
 
 
@@ -88,9 +89,22 @@ def to_clear(installation: Installation, dag: KnownDag, run: Run, scope: Scope) 
     )
 
 
+def _to_mark_run(installation: Installation, dag: KnownDag, run: Run, state: RunState) -> Repair:
+    instances = runs.instances_of(installation, run)
+    marks = run_states.marks_for(dag.graph(), run, instances, state)
+
+    def carry_out() -> int:
+        run_states.set_run_state(installation, run.dag_id, run.run_id, state)
+        return len(marks)
+
+    return Repair([(each, marks[each.key]) for each in instances if each.key in marks], [], carry_out)
+
+
 def to_mark(installation: Installation, dag: KnownDag, run: Run, scope: Scope, state: TaskState) -> Repair:
     if scope.task_id is None:
-        raise UsageError("Name the task to mark.")
+        if scope != Scope():
+            raise UsageError("A whole run is marked by itself. Name a task to reach further.")
+        return _to_mark_run(installation, dag, run, RunState(state))
     order = marking.Marking(scope.task_id, state, scope.map_indexes, scope.upstream, scope.downstream)
     # It refuses a task or an index that the run does not have.
     marking.preview(installation, dag, run, order)
@@ -101,7 +115,7 @@ def to_mark(installation: Installation, dag: KnownDag, run: Run, scope: Scope, s
     }
     run_ids = [run_id for run_id, effect in effects.items() if any(effect)]
     return Repair(
-        [instance for effect in effects.values() for instance in effect.marked],
+        [(instance, state) for effect in effects.values() for instance in effect.marked],
         [instance for effect in effects.values() for instance in effect.cleared],
         lambda: sum(len(marking.mark(installation, dag, run_id, order).marked) for run_id in run_ids),
     )

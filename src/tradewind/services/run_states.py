@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from tradewind.engine import run_rows
 from tradewind.engine.graph import Graph
 from tradewind.model.errors import ConflictError, NotFoundError, UsageError
-from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.runs import Run, TaskInstance, TaskKey
 from tradewind.model.states import FINISHED_TASK_STATES, RunState, TaskState
 from tradewind.services import leading, runs
 from tradewind.services.installation import Installation
@@ -36,8 +36,9 @@ def set_run_state(installation: Installation, dag_id: str, run_id: str, state: R
         owed = set() if run.ended_at else _teardowns_owed(dag.graph, instances)
         # The copy takes the reopening that goes with marking, which only a run that stays open needs.
         marked = run if owed else replace(run, state=RunState.RUNNING)
+        marks = marks_for(dag.graph, run, instances, state)
         for instance in instances:
-            if instance.task_id not in owed and (final := _final_state(instance, state, stays_open=bool(owed))):
+            if final := marks.get(instance.key):
                 run_rows.mark(turn, marked, [instance], final)
         if not owed and run.state is not state:
             if run.backfill_id and run.backfill_id in dag.walks:
@@ -47,6 +48,16 @@ def set_run_state(installation: Installation, dag_id: str, run_id: str, state: R
             turn.changes.save_run(run)
     if not leading.has_leader(installation):
         leading.see_tasks_stopped(installation, dag_id)
+
+
+def marks_for(graph: Graph, run: Run, instances: list[TaskInstance], state: RunState) -> dict[TaskKey, TaskState]:
+    """The states that `set_run_state` gives the tasks."""
+    owed = set() if run.ended_at else _teardowns_owed(graph, instances)
+    return {
+        each.key: final
+        for each in instances
+        if each.task_id not in owed and (final := _final_state(each, state, stays_open=bool(owed)))
+    }
 
 
 def _teardowns_owed(graph: Graph, instances: list[TaskInstance]) -> set[str]:

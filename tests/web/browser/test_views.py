@@ -21,7 +21,8 @@ SOURCE = """
     with DAG("daily", schedule_interval="@daily", start_date=START, access_control={"finance-bi": ["can_read"]}):
         EmptyOperator(task_id="first") >> PythonOperator(task_id="LAST", python_callable=lambda: "x" * 3000)
     other = DAG("unseen", schedule_interval=timedelta(days=3), start_date=START, end_date=datetime(2024, 1, 20))
-    often = DAG("often", schedule_interval="* * * * 1", start_date=START)
+    often = DAG("often", schedule_interval="* * * * 1", start_date=START, catchup=False)
+    EmptyOperator(task_id="idle", dag=often)
 """
 
 
@@ -95,6 +96,24 @@ def test_nothing_is_done_but_what_was_previewed(site):
     assert client.post(f"{run(2)}/mark", data=choices | {"shown": shown, "future": "true"}).status_code == 409
     assert client.post("/dags/daily/backfill", data={"first": "2024-02-01", "last": "2024-02-02"}).status_code == 400
     assert [each.state for each in site.home.runs("daily")] == ["success"] * 3
+
+
+def test_a_whole_run_is_marked_as_its_preview_said(site):
+    client, path = site.client(), "/dags/often/runs/by_hand/mark"
+    assert client.post("/dags/often/trigger", data={"run_id": "by_hand"}).status_code == 200
+    preview = client.get(path, params={"state": "failed"})
+    assert "idle by_hand no status skipped" in words(preview)
+    [shown] = re.findall('name="shown" value="(.*?)"', preview.text)
+    assert "Marked the run as failed." in client.post(path, data={"state": "failed", "shown": shown}).text
+    assert ([each.state for each in site.home.runs("often")], site.home.states("often")) == (
+        ["failed"],
+        {"idle": "skipped"},
+    )
+
+
+def test_the_instants_in_an_answer_of_why_are_in_the_chosen_zone(site):
+    page = site.client().get("/dags/daily/why?tz=Asia/Seoul")
+    assert "dated 2024-01-01 09:00 KST" in words(page)
 
 
 def test_a_watcher_hears_of_its_own_dags_only(site):

@@ -42,6 +42,8 @@ class MarkChoices(Choices):
 def _repair(viewer: Viewer, dag: KnownDag, run: Run, choices: Choices) -> Repair:
     scope = Scope(**choices.model_dump(include=set(Scope._fields)))
     if isinstance(choices, MarkChoices):
+        if choices.task_id is None:
+            viewer.check(Action.EDIT, Resource.DAG_RUN, dag.dag_id)
         return repairs.to_mark(viewer.installation, dag, run, scope, TaskState(choices.state))
     repair = repairs.to_clear(viewer.installation, dag, run, scope)
     for dag_id in {each.dag_id for each in repair.cleared}:
@@ -86,7 +88,8 @@ def _carry_out(request: Request, viewer: Viewer, dag_id: str, run_id: str, choic
         changed = "What this touches has changed since the preview. Check the list, and confirm again."
         return _sheet(request, viewer, dag, run, choices, changed)
     touched = counted(repair.carry_out(), "task instance")
-    message = f"Marked {touched} as {choices.state}." if isinstance(choices, MarkChoices) else f"Cleared {touched}."
+    marked = touched if choices.task_id else "the run"
+    message = f"Marked {marked} as {choices.state}." if isinstance(choices, MarkChoices) else f"Cleared {touched}."
     return done(request, viewer, message, Links(request).run(dag_id, run.run_id))
 
 
