@@ -137,7 +137,7 @@ def _mark(
         call.viewer.changes_nothing()
     else:
         call.viewer.note(task_id=task_id, state=state, marked=repair.carry_out())
-    return repair.marked
+    return [instance for instance, _ in repair.marked]
 
 
 class Mark(_Reach):
