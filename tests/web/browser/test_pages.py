@@ -58,7 +58,7 @@ def test_every_page_passes_axe_fits_its_window_and_keeps_to_the_prefix(site, vis
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
         addresses = re.findall(r' (?:href|src|action|data-live|data-url|data-backfill)="(/[^"]*)', page.content())
         assert [each for each in addresses if not each.startswith("/behind/proxy/")] == [], path
-    assert findings == []
+    assert not findings, "\n".join(map(str, findings))
 
 
 def test_changes_show_without_costing_focus_scroll_or_typing(site, visit):
