@@ -16,7 +16,6 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
-    false,
 )
 
 from tradewind.model.backfills import BackfillOrder, BackfillState
@@ -164,7 +163,7 @@ run = Table(
     Column("is_awaited", Boolean, nullable=False),
     Column("partition_key", _NAME),
     Column("partition_date", Instant),
-    Column("is_test", Boolean, nullable=False, server_default=false()),
+    Column("is_test", Boolean, nullable=False),
     Column("missed", Json(tuple[str, ...]), nullable=False),
     # NULLs never clash, so any number of runs may have no logical date.
     UniqueConstraint("dag_id", "logical_date", name="one_run_per_logical_date"),

@@ -9,6 +9,20 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "account",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("username", sa.String(length=250), nullable=False),
+        sa.Column("login", sa.String(length=250), nullable=False),
+        sa.Column("email", sa.String(length=250), nullable=False),
+        sa.Column("first_name", sa.String(length=250), nullable=False),
+        sa.Column("last_name", sa.String(length=250), nullable=False),
+        sa.Column("roles", sa.Text(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_account")),
+    )
+    op.create_index("account_by_login", "account", ["login"], unique=True)
+    op.create_table(
         "asset_event",
         sa.Column("id", sa.String(length=32), nullable=False),
         sa.Column("name", sa.String(length=1500), nullable=False),
@@ -22,10 +36,35 @@ def upgrade() -> None:
         sa.Column("source_map_index", sa.Integer(), nullable=False),
         sa.Column("source_interval_start", sa.DateTime(), nullable=True),
         sa.Column("source_interval_end", sa.DateTime(), nullable=True),
+        sa.Column("partition_key", sa.String(length=250), nullable=True),
+        sa.Column("partition_date", sa.DateTime(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_asset_event")),
     )
     op.create_index("asset_event_by_source", "asset_event", ["source_dag_id", "source_run_id"], unique=False)
     op.create_index("asset_event_by_time", "asset_event", ["timestamp"], unique=False)
+    op.create_table(
+        "asset_state_store",
+        sa.Column("name_digest", sa.String(length=32), nullable=False),
+        sa.Column("key", sa.String(length=512), nullable=False),
+        sa.Column("json", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("name_digest", "key", name=op.f("pk_asset_state_store")),
+    )
+    op.create_table(
+        "audit_entry",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("username", sa.String(length=250), nullable=False),
+        sa.Column("event", sa.String(length=250), nullable=False),
+        sa.Column("target", sa.Text(), nullable=False),
+        sa.Column("dag_id", sa.String(length=250), nullable=True),
+        sa.Column("status", sa.Integer(), nullable=True),
+        sa.Column("address", sa.String(length=250), nullable=False),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_audit_entry")),
+    )
+    op.create_index("audit_entry_by_dag", "audit_entry", ["dag_id", "id"], unique=False)
+    op.create_index("audit_entry_by_user", "audit_entry", ["username", "id"], unique=False)
     op.create_table(
         "connection",
         sa.Column("conn_id", sa.String(length=250), nullable=False),
@@ -69,6 +108,12 @@ def upgrade() -> None:
         sa.Column("description", sa.Text(), nullable=False),
         sa.Column("include_deferred", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_pool")),
+    )
+    op.create_table(
+        "role",
+        sa.Column("name", sa.String(length=250), nullable=False),
+        sa.Column("permissions", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_role")),
     )
     op.create_table(
         "variable",
@@ -124,6 +169,18 @@ def upgrade() -> None:
     op.create_index("dag_claim_by_path", "dag_claim", ["path"], unique=False)
     op.create_index("dag_claim_by_version", "dag_claim", ["version"], unique=False)
     op.create_table(
+        "web_session",
+        sa.Column("digest", sa.String(length=64), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["account_id"], ["account.id"], name=op.f("fk_web_session_account"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_web_session")),
+    )
+    op.create_index("web_session_by_account", "web_session", ["account_id"], unique=False)
+    op.create_index("web_session_by_expiry", "web_session", ["expires_at"], unique=False)
+    op.create_table(
         "asset_delivery",
         sa.Column("event_id", sa.String(length=32), nullable=False),
         sa.Column("dag_id", sa.String(length=250), nullable=False),
@@ -174,6 +231,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_callback")),
     )
     op.create_table(
+        "partition_use",
+        sa.Column("event_id", sa.String(length=32), nullable=False),
+        sa.Column("dag_id", sa.String(length=250), nullable=False),
+        sa.Column("partition_key", sa.String(length=250), nullable=False),
+        sa.Column("run_id", sa.String(length=250), nullable=False),
+        sa.ForeignKeyConstraint(["dag_id"], ["dag.dag_id"], name=op.f("fk_partition_use_dag"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["event_id"], ["asset_event.id"], name=op.f("fk_partition_use_asset_event"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("event_id", "dag_id", "partition_key", name=op.f("pk_partition_use")),
+    )
+    op.create_index("partition_use_by_run", "partition_use", ["dag_id", "run_id"], unique=False)
+    op.create_table(
         "passed_tick",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("dag_id", sa.String(length=250), nullable=False),
@@ -204,6 +274,9 @@ def upgrade() -> None:
         sa.Column("backfill_id", sa.Integer(), nullable=True),
         sa.Column("request_id", sa.String(length=32), nullable=True),
         sa.Column("is_awaited", sa.Boolean(), nullable=False),
+        sa.Column("partition_key", sa.String(length=250), nullable=True),
+        sa.Column("partition_date", sa.DateTime(), nullable=True),
+        sa.Column("is_test", sa.Boolean(), nullable=False),
         sa.Column("missed", sa.Text(), nullable=False),
         sa.CheckConstraint(
             "(state IN ('success', 'failed')) = (ended_at IS NOT NULL)", name=op.f("ck_run_finished_has_an_end")
@@ -214,8 +287,8 @@ def upgrade() -> None:
         sa.UniqueConstraint("dag_id", "logical_date", name="one_run_per_logical_date"),
     )
     op.create_index("run_by_state", "run", ["state", "dag_id", "logical_date"], unique=False)
+    op.create_index("run_by_time", "run", ["dag_id", "run_after", "run_id"], unique=False)
     op.create_index("run_by_version", "run", ["dag_version"], unique=False)
-    op.create_index("run_by_time", "run", ["dag_id", "run_after", "run_id"])
     op.create_table(
         "task_instance",
         sa.Column("dag_id", sa.String(length=250), nullable=False),
@@ -271,6 +344,23 @@ def upgrade() -> None:
         sa.UniqueConstraint("dag_id", "run_id", "task_id", "map_index", "live", name="one_live_attempt"),
     )
     op.create_index("attempt_by_liveness", "attempt", ["live"], unique=False)
+    op.create_table(
+        "task_state_store",
+        sa.Column("dag_id", sa.String(length=250), nullable=False),
+        sa.Column("run_id", sa.String(length=250), nullable=False),
+        sa.Column("task_id", sa.String(length=250), nullable=False),
+        sa.Column("map_index", sa.Integer(), nullable=False),
+        sa.Column("key", sa.String(length=512), nullable=False),
+        sa.Column("json", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["dag_id", "run_id", "task_id", "map_index"],
+            ["task_instance.dag_id", "task_instance.run_id", "task_instance.task_id", "task_instance.map_index"],
+            name=op.f("fk_task_state_store_task_instance"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("dag_id", "run_id", "task_id", "map_index", "key", name=op.f("pk_task_state_store")),
+    )
     op.create_table(
         "xcom",
         sa.Column("dag_id", sa.String(length=250), nullable=False),
