@@ -80,6 +80,8 @@ def test_preloading_leaves_nothing_behind():
         from tradewind.airflow_names import hook
         before = set(os.listdir("/dev/fd")), dict(os.environ)
         hook.preload()
+        from tradewind.worker.rehearsal import rehearse_in_full
+        rehearse_in_full()
         from airflow import DAG
         print(before == (set(os.listdir("/dev/fd")), dict(os.environ)), threading.active_count())
         print(DAG("d").file_dialect, "sqlalchemy" in sys.modules, "jsonschema" in sys.modules)

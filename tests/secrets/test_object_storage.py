@@ -84,5 +84,5 @@ def test_a_connection_is_never_ignored():
 
 
 def test_the_warm_parent_does_not_load_fsspec():
-    source = "import sys; from tradewind.airflow_names import hook; hook.preload(); sys.exit('fsspec' in sys.modules)"
+    source = "import sys; from tradewind.worker import child; child.warm_up(); sys.exit('fsspec' in sys.modules)"
     subprocess.run([sys.executable, "-c", source], check=True)

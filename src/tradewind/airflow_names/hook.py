@@ -170,11 +170,8 @@ def install(*, with_users_folders: bool = False) -> None:
 
 def preload() -> None:
     """Do once, before forking, what each task's process would otherwise have to."""
-    from tradewind.airflow_names.warm_up import warm_up
-
     install()
     for module in sorted(MODULES):
         import_module(module)
         for target in NAMES.get(module, {}).values():
             _resolve(target.removesuffix("()"))
-    warm_up()

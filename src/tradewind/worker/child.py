@@ -29,10 +29,7 @@ from tradewind.worker.messages import (
     job_decoder,
 )
 from tradewind.worker.parsing import parse
-from tradewind.worker.rehearsal import rehearse
-
-# Python rewrites a function's bytecode after its first few calls.
-_REHEARSALS = 10
+from tradewind.worker.rehearsal import rehearse, rehearse_in_full
 
 
 def warm_up() -> None:
@@ -43,8 +40,7 @@ def warm_up() -> None:
     logs.configure_logging(current_settings().logging_level)
     hook.install()
     hook.preload()
-    for _ in range(_REHEARSALS):
-        rehearse()
+    rehearse_in_full()
 
 
 def _do(job: Job, link: Link, settings: Settings) -> None:
