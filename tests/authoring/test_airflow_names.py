@@ -107,6 +107,24 @@ def test_settings_as_files_read_them(configure, tmp_path):
         conf.get("shop", "absent")
 
 
+def test_settings_as_a_dict_hide_secrets_unless_asked(configure, tmp_path):
+    (tmp_path / "tradewind.cfg").write_text("[shop]\nlimit = 5\napi_key = hunter2222")
+    configure(shop__url="https://me:hunter3333@shop.example")
+    from airflow.configuration import conf
+
+    assert conf.as_dict()["shop"] == {"limit": "5", "api_key": "< hidden >", "url": "< hidden >"}
+    shown = conf.as_dict(display_source=True, display_sensitive=True)
+    assert shown["shop"]["api_key"] == ("hunter2222", "tradewind.cfg")
+    assert shown["shop"]["url"][1] == "env var"
+    assert shown["core"]["parallelism"] == ("32", "default")
+
+
+@pytest.mark.parametrize("package", ["airflow.decorators", "airflow.sdk.definitions.decorators"])
+def test_the_module_task_group_does_not_hide_the_decorator(package):
+    module = importlib.import_module(f"{package}.task_group")
+    assert importlib.import_module(package).task_group is module.task_group is tradewind.task_group
+
+
 def test_common_compat_is_served_where_it_is_not_installed():
     source = """
         import importlib, tradewind.as_airflow

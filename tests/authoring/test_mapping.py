@@ -67,6 +67,27 @@ def test_an_index_is_labelled_by_its_input_with_secrets_hidden(runtime):
     assert labels["broken", 0] == ("success", "value=1")
 
 
+def test_a_label_hides_an_argument_with_a_sensitive_name(runtime):
+    @task
+    def call(api_key, region="eu"):
+        pass
+
+    @task_group
+    def calls(token):
+        call(token)
+
+    with DAG("d") as dag:
+        call.expand(api_key=["hunter2222"])
+        call.override(task_id="sets").expand_kwargs([{"api_key": 1234, "region": "kr"}])
+        calls.expand(token=["hunter3333"])
+    runtime.execute_every_index(dag)
+    assert {ti.task_id: ti.label for ti in runtime.instances} == {
+        "call": "api_key='***'",
+        "sets": "api_key='***', region='kr'",
+        "calls.call": "token='***'",
+    }
+
+
 def test_what_is_set_on_a_mapped_task_later_reaches_its_indexes(runtime):
     seen = []
     with DAG("d") as dag:

@@ -34,6 +34,7 @@ def test_findings_are_on_the_marked_lines_and_no_others(findings, path):
         ("monday", "A run is due on Thu"),
         ("waiting", "execution_delta=timedelta(hours=1, minutes=30)"),
         ("waiting", "at times there is none"),
+        ("restock", "Did you mean 'shelves.count'?"),
         (None, "No module named 'a_library_that_is_missing'"),
     ],
 )

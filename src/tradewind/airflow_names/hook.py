@@ -89,6 +89,11 @@ class _ServedModule(ModuleType):
             raise ImportError(message, name=module)
         raise AttributeError(message)
 
+    def __setattr__(self, name: str, value: object) -> None:
+        # Importing the module `airflow.decorators.task_group` must not hide the decorator of that name.
+        if not (name == "task_group" and isinstance(value, _ServedModule) and name in NAMES.get(self.__name__, ())):
+            super().__setattr__(name, value)
+
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *NAMES.get(self.__name__, ())]
 

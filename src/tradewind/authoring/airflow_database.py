@@ -18,12 +18,15 @@ class NoAirflowDatabase(TradewindError, AttributeError):
     """An AttributeError too, so that hasattr() and introspection pass over these objects."""
 
 
-def _refuse(use: str) -> NoReturn:
-    raise NoAirflowDatabase(f"`{use}` needs Airflow's own database, which Tradewind does not have. {_SUPPORTED_WAYS}")
+def _refuse(use: str, instead: str = _SUPPORTED_WAYS) -> NoReturn:
+    raise NoAirflowDatabase(f"`{use}` needs Airflow's own database, which Tradewind does not have. {instead}")
 
 
 class RefusedMethod:
     """In place of a method that writes to Airflow's tables, or a column that only they have."""
+
+    def __init__(self, instead: str = _SUPPORTED_WAYS) -> None:
+        self._instead = instead
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
@@ -31,7 +34,7 @@ class RefusedMethod:
     def __get__(self, instance: object, owner: type) -> Any:
         if instance is None:
             return self
-        _refuse(f"{owner.__name__}.{self._name}")
+        _refuse(f"{owner.__name__}.{self._name}", self._instead)
 
 
 class _RefusingClass(type):

@@ -18,6 +18,10 @@ class ArgNotSet:
     def __repr__(self) -> str:
         return "NOTSET"
 
+    def __deepcopy__(self, memo: object) -> "ArgNotSet":
+        # It is recognised by identity, in the copy of a DAG too.
+        return self
+
 
 NOTSET = ArgNotSet()
 

@@ -9,9 +9,11 @@ from tradewind.authoring.exceptions import AirflowConfigException
 from tradewind.authoring.masking import mask_secret, mask_stored_text
 from tradewind.authoring.provider_registry import configured_default
 from tradewind.config.secret_settings import SECRET_SETTINGS, secret_setting
+from tradewind.config.sensitive import Sensitivity
 from tradewind.config.settings import current_settings
 
 _NO_FALLBACK: Any = object()
+_HIDDEN = "< hidden >"
 _DEFAULT_BASE_URL = "http://localhost:8080"
 
 
@@ -138,6 +140,21 @@ class Configuration:
         ):
             keys.update(name.removeprefix(prefix).lower() for name in names if name.startswith(prefix))
         return {key: self.get(section, key) for key in sorted(keys)} or None
+
+    def as_dict(self, display_source: bool = False, display_sensitive: bool = False) -> dict[str, dict[str, Any]]:
+        """The values by section and key. With `display_source`, each is paired with where it is set."""
+        settings = current_settings()
+        sources, sensitivity = settings.sources, Sensitivity(settings)
+        built_in = (name.partition(".") for name in _our_own_values() | _defaults())
+        sections: dict[str, dict[str, Any]] = {}
+        for section, key in sorted(sources.names() | {(section, key) for section, _, key in built_in}):
+            text = self._text(section, key) or ""
+            if text and not display_sensitive and sensitivity.is_secret_setting(section, key, text):
+                text = _HIDDEN
+            found = sources.find(section, key)
+            source = "default" if not found else os.path.basename(found.origin) if found.is_from_file else "env var"
+            sections.setdefault(section, {})[key] = (text, source) if display_source else text
+        return sections
 
     def __getitem__(self, section: str) -> dict[str, str]:
         keys = self.getsection(section)

@@ -26,7 +26,7 @@ from tradewind.authoring.dag_history import DagHistory
 from tradewind.authoring.dag_schedule import DagSchedule
 from tradewind.authoring.dependencies import DependencyMixin, LinkableT
 from tradewind.authoring.exceptions import InvalidArgument, TaskNotFound
-from tradewind.authoring.graph import in_topological_order
+from tradewind.authoring.graph import in_topological_order, tree_lines
 from tradewind.authoring.jinja_environment import NativeEnvironment, SandboxedEnvironment
 from tradewind.authoring.logging_mixin import LoggingMixin
 from tradewind.authoring.params import DagParam, ParamsDict
@@ -40,7 +40,7 @@ from tradewind.authoring.timetables import (
 from tradewind.authoring.timezone import as_stored, convert_to_utc, utcnow
 from tradewind.config.settings import current_settings
 from tradewind.model.errors import did_you_mean
-from tradewind.model.states import RunState, RunType
+from tradewind.model.states import Dialect, RunState, RunType
 from tradewind.model.timing import Interval
 from tradewind.schedules import Calendar
 
@@ -308,6 +308,39 @@ class DAG(LoggingMixin, DagSchedule, DagHistory):
 
     def topological_sort(self) -> tuple[BaseOperator, ...]:
         return tuple(in_topological_order(self))
+
+    def partial_subset(
+        self,
+        task_ids_or_regex: str | re.Pattern[str] | Iterable[str] | None = None,
+        include_downstream: bool = False,
+        include_upstream: bool = True,
+        include_direct_upstream: bool = False,
+        *,
+        task_ids: str | Iterable[str] | None = None,
+    ) -> DAG:
+        """A copy with only these tasks. A string is a pattern, but in Airflow 3 a part of an id."""
+        from tradewind.authoring.subsets import chosen_ids, copy_with_only
+
+        wanted = task_ids_or_regex if task_ids is None else task_ids
+        if isinstance(wanted, str) and (task_ids is not None or self.dialect is Dialect.AIRFLOW_3):
+            wanted = re.escape(wanted)
+        if wanted is None:
+            raise InvalidArgument("partial_subset() needs a list of task ids, or a pattern.")
+        chosen = chosen_ids(
+            self,
+            wanted,
+            downstream=include_downstream,
+            upstream=include_upstream,
+            direct_upstream=include_direct_upstream,
+        )
+        return copy_with_only(self, chosen)
+
+    def get_tree_view(self) -> str:
+        return "".join(f"{line}\n" for line in tree_lines(self))
+
+    def tree_view(self) -> None:
+        for line in tree_lines(self):
+            print(line)
 
     def check_cycle(self) -> None:
         in_topological_order(self)

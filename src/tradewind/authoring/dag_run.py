@@ -28,6 +28,8 @@ class DagRun:
     set_state = RefusedMethod()
     update_state = RefusedMethod()
     verify_integrity = RefusedMethod()
+    clear_number = RefusedMethod("Use `ti.try_number`, which goes on counting after a clear.")
+    note = RefusedMethod("Pass the text in the run's conf, and read `dag_run.conf`.")
 
     def __init__(self, record: Run | None = None, dag: DAG | None = None, **columns: object) -> None:
         if columns or not isinstance(record, Run):

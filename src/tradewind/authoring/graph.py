@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from tradewind.authoring.exceptions import AirflowDagCycleException
@@ -42,6 +42,16 @@ def _a_cycle(tasks: Mapping[str, BaseOperator], stuck: set[str]) -> list[str]:
         position[task_id] = len(position)
         task_id = min(tasks[task_id].upstream_task_ids & stuck)
     return [task_id, *reversed(list(position)[position[task_id] :])]
+
+
+def tree_lines(dag: DAG) -> Iterator[str]:
+    """Each task, indented under each of its upstream ones."""
+    roots = [task for task in in_topological_order(dag) if not task.upstream_task_ids]
+    pending = [(task, 0) for task in reversed(roots)]
+    while pending:
+        task, depth = pending.pop()
+        yield f"{'    ' * depth}{task!r}"
+        pending += [(each, depth + 1) for each in reversed(task.downstream_list)]
 
 
 def reachable_weights(

@@ -219,6 +219,32 @@ class TaskGroup(DependencyMixin):
                 groups |= child.get_task_group_dict()
         return groups
 
+    def topological_sort(self) -> list[BaseOperator | TaskGroup]:
+        """Its children, each after those that it waits for, and otherwise in the order in which they were made."""
+        position = {task.task_id: at for at, task in enumerate(self.dag.topological_sort())}
+        tasks = {key: list(child) if isinstance(child, TaskGroup) else [child] for key, child in self.children.items()}
+        holder = {task.task_id: key for key, inside in tasks.items() for task in inside}
+        waiting = {
+            key: {holder[each] for task in inside for each in task.upstream_task_ids if each in holder} - {key}
+            for key, inside in tasks.items()
+        }
+        order: list[BaseOperator | TaskGroup] = []
+        while waiting:
+            placed = len(order)
+            for key in list(waiting):
+                if waiting.keys().isdisjoint(waiting[key]):
+                    del waiting[key]
+                    order.append(self.children[key])
+            if len(order) == placed:
+                # A path that leaves a group and comes back is no cycle of tasks, but no order of children fits it.
+                groups = [key for key in waiting if isinstance(self.children[key], TaskGroup)]
+                waiting[min(groups, key=lambda key: min(position[task.task_id] for task in tasks[key]))].clear()
+        return order
+
+
+class MappedTaskGroup(TaskGroup):
+    """What `expand` makes of a function under `@task_group`."""
+
 
 class TaskGroupFactory:
     """A function under `@task_group`. Each call runs it inside a new group."""
@@ -236,7 +262,8 @@ class TaskGroupFactory:
         return self._make(None, args, kwargs)
 
     def _make(self, expansion: Expansion | None, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
-        with TaskGroup(**self._group_arguments) as group:
+        kind = TaskGroup if expansion is None else MappedTaskGroup
+        with kind(**self._group_arguments) as group:
             if expansion is not None:
                 if group.expansion is not None:
                     raise nested_mapping(f"The group {group.group_id!r}")

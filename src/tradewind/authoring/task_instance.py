@@ -69,6 +69,9 @@ class TaskInstance(LoggingMixin):
     error = RefusedMethod()
     handle_failure = RefusedMethod()
     set_state = RefusedMethod()
+    job_id = RefusedMethod("Use `ti.id`, which names this try.")
+    note = RefusedMethod("Keep the text in an XCom, with ti.xcom_push().")
+    queued_dttm = RefusedMethod("Use `ti.start_date`, or `dag_run.queued_at`.")
 
     def __init__(
         self,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from tradewind.config.secret_settings import SECRET_SETTINGS
 from tradewind.config.settings import Settings
 from tradewind.model.errors import ConfigError
 
@@ -14,6 +15,9 @@ SENSITIVE_WORDS = frozenset(
     passphrase passwd password private_key proxies proxy secret service_account service_key token webhook_url
     """.split()  # noqa: SIM905
 )
+_SECRET_KEY = re.compile(r"(^|_)(key|pass|pwd|conn|credentials?|kwargs|args|cmd)$")
+# A URL can hold a password before its host or in its query.
+_SECRET_URL = re.compile(r"://.*[@?]", re.DOTALL)
 
 
 class Sensitivity:
@@ -36,6 +40,12 @@ class Sensitivity:
             return False
         plain = _plain(name)
         return any(word in plain for word in self._words)
+
+    def is_secret_setting(self, section: str, key: str, text: str) -> bool:
+        # A value with fields of its own, such as JSON, is judged by their names too.
+        names = f"{key} {text}".lower() if "=" in text or "{" in text else key
+        is_named_so = f"{section}.{key}" in SECRET_SETTINGS or any(word in names for word in SENSITIVE_WORDS)
+        return is_named_so or self.is_sensitive(key) or bool(_SECRET_KEY.search(key) or _SECRET_URL.search(text))
 
     def hidden(self, value: Any, name: object = None, scrub: Callable[[str], str] = str, stars: str = STARS) -> Any:
         """A copy with stars for all under a sensitive name, at any depth. Other text goes through `scrub`."""

@@ -11,6 +11,7 @@ from tradewind.config.home import Home
 from tradewind.model.errors import ConfigError
 
 _PREFIXES = ("TRADEWIND", "AIRFLOW")
+_VARIABLE = re.compile(r"(?:TRADEWIND|AIRFLOW)__(.+?)__(.+)")
 
 
 class Found(NamedTuple):
@@ -41,6 +42,12 @@ class Sources:
             if text is not None:
                 return Found(os.path.expandvars(text), str(path), rank, True)
         return None
+
+    def names(self) -> set[tuple[str, str]]:
+        """The section and key of all that is set."""
+        in_files = {(section, key) for _, file in self._files for section, keys in file.items() for key in keys}
+        matches = filter(None, map(_VARIABLE.fullmatch, self._environ))
+        return in_files | {(match[1].lower(), match[2].lower()) for match in matches}
 
     def own_names(self) -> list[tuple[str, str]]:
         """Each "section.key" that is set for Tradewind alone, and where."""

@@ -112,9 +112,6 @@ class Graph:
     def with_upstream(self, task_ids: Iterable[str]) -> set[str]:
         return _reachable(task_ids, lambda task_id: self.tasks[task_id].upstream)
 
-    def with_downstream(self, task_ids: Iterable[str]) -> set[str]:
-        return _reachable(task_ids, self.downstream.__getitem__)
-
     def tasks_of(self, run: Run) -> list[TaskSpec]:
         """The tasks that are in force on the run's date. A backfill is not held to the DAG's own dates."""
         date, timing = run.logical_date, self.spec.timing

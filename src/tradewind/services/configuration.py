@@ -1,19 +1,12 @@
 """The settings in force, for a person to read."""
 
 import os
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from tradewind.config.secret_settings import SECRET_SETTINGS
-from tradewind.config.sensitive import SENSITIVE_WORDS, STARS, Sensitivity
+from tradewind.config.sensitive import STARS, Sensitivity
 from tradewind.config.settings import Settings
 from tradewind.model.errors import NotFoundError, did_you_mean
-
-_VARIABLE = re.compile(r"(?:TRADEWIND|AIRFLOW)__(.+?)__(.+)")
-_SECRET_KEY = re.compile(r"(^|_)(key|pass|pwd|conn|credentials?|kwargs|args|cmd)$")
-# A URL can hold a password before its host or in its query.
-_SECRET_URL = re.compile(r"://.*[@?]", re.DOTALL)
 
 
 class Setting(NamedTuple):
@@ -27,12 +20,9 @@ def list_settings(environ: Mapping[str, str], *, shows_secrets: bool) -> list[Se
     """Ours, and all others that are set: DAG files may read those."""
     settings = Settings(environ)
     sources, sensitivity = settings.sources, Sensitivity(settings)
-    files = (sources.own_file, sources.airflow_file)
-    names = {(section, key) for file in files for section, keys in file.items() for key in keys}
-    names |= {(match[1].lower(), match[2].lower()) for name in environ if (match := _VARIABLE.fullmatch(name))}
     values: dict[str, tuple[object, str]] = {
         f"{section}.{key}": (found.text, found.origin)
-        for section, key in names
+        for section, key in sources.names()
         if (found := sources.find(section, key))
     }
     values |= settings.in_force
@@ -44,16 +34,9 @@ def list_settings(environ: Mapping[str, str], *, shows_secrets: bool) -> list[Se
     for name, (value, origin) in values.items():
         section, _, key = name.rpartition(".")
         text = _as_text(value)
-        is_hidden = text and not shows_secrets and (sensitivity.is_sensitive(key) or _is_secret(name, key, text))
+        is_hidden = text and not shows_secrets and sensitivity.is_secret_setting(section, key, text)
         listed.append(Setting(section, key, STARS if is_hidden else text, origin))
     return sorted(listed)
-
-
-def _is_secret(name: str, key: str, text: str) -> bool:
-    # A value with fields of its own, such as JSON, is judged by their names too.
-    names = f"{key} {text}".lower() if "=" in text or "{" in text else key
-    is_named_so = name in SECRET_SETTINGS or any(word in names for word in SENSITIVE_WORDS)
-    return is_named_so or bool(_SECRET_KEY.search(key) or _SECRET_URL.search(text))
 
 
 def _as_text(value: object) -> str:

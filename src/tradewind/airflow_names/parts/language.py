@@ -13,6 +13,7 @@ _APPLY_DEFAULTS = targets_in("authoring.default_args", "apply_defaults")
 _WIRING = targets_in("authoring.dependencies", "chain chain_linear cross_downstream")
 _LABELS = targets_in("authoring.dependencies", "EdgeModifier Label")
 _TASK_GROUP = targets_in("authoring.task_group", "TaskGroup")
+_TASK_GROUPS = _TASK_GROUP | targets_in("authoring.task_group", "MappedTaskGroup")
 _XCOM_ARG = targets_in("authoring.xcom_arg", "XComArg")
 _RETURN_KEY = targets_in("model.runs", XCOM_RETURN_KEY="RETURN_VALUE_KEY")
 _PARAMS = targets_in("authoring.params", "Param ParamsDict")
@@ -121,6 +122,7 @@ NAMES: dict[str, dict[str, str]] = {
     "airflow.decorators.setup_teardown": _SETUP_TEARDOWN_TASKS,
     "airflow.decorators.base": _DECORATOR_BASES,
     "airflow.decorators.python": targets_in("operators.python", "python_task"),
+    "airflow.decorators.task_group": _AT_TASK_GROUP,
     "airflow.exceptions": _EXCEPTIONS,
     "airflow.hooks.subprocess": _SUBPROCESS,
     "airflow.lineage": targets_in("authoring.lineage", "AUTO"),
@@ -216,11 +218,12 @@ NAMES: dict[str, dict[str, str]] = {
     "airflow.sdk.definitions.deadline": _DEADLINES | _DEADLINE_CALLBACKS,
     "airflow.sdk.definitions.decorators": _AT_DAG | _AT_TASK | _AT_TASK_GROUP | _SETUP_TEARDOWN,
     "airflow.sdk.definitions.decorators.setup_teardown": _SETUP_TEARDOWN_TASKS,
+    "airflow.sdk.definitions.decorators.task_group": _AT_TASK_GROUP,
     "airflow.sdk.definitions.edges": _LABELS,
     "airflow.sdk.definitions.mappedoperator": _MAPPED,
     "airflow.sdk.definitions.retry_policy": _RETRY_POLICIES,
     "airflow.sdk.definitions.param": _ALL_PARAMS,
-    "airflow.sdk.definitions.taskgroup": _TASK_GROUP,
+    "airflow.sdk.definitions.taskgroup": _TASK_GROUPS,
     "airflow.sdk.definitions.template": _LITERAL,
     "airflow.sdk.definitions.timetables.assets": _ASSET_OR_TIME | _ASSET_TRIGGERED,
     "airflow.sdk.definitions.timetables.events": _EVENTS_TIMETABLE,
@@ -284,7 +287,7 @@ NAMES: dict[str, dict[str, str]] = {
     "airflow.utils.module_loading": _IMPORT_STRING,
     "airflow.utils.operator_helpers": _CONTEXT_VARIABLES | _KEYWORDS,
     "airflow.utils.state": _STATES | targets_in("authoring.states", "State"),
-    "airflow.utils.task_group": _TASK_GROUP,
+    "airflow.utils.task_group": _TASK_GROUPS,
     "airflow.utils.template": _LITERAL,
     "airflow.utils.timezone": _TIMEZONE,
     "airflow.utils.trigger_rule": _TRIGGER_RULE,
@@ -297,6 +300,7 @@ NAMES: dict[str, dict[str, str]] = {
 MODULES_GONE_FROM_3 = frozenset(
     {
         "airflow.decorators.python",
+        "airflow.decorators.task_group",
         "airflow.operators.bash_operator",
         "airflow.operators.dummy",
         "airflow.operators.dummy_operator",

@@ -23,6 +23,7 @@ class Rule(StrEnum):
     CLOCK_CHANGE = "clock-change"
     HOLIDAYS_UNKNOWN = "holidays-unknown"
     SENSOR_MISALIGNED = "sensor-misaligned"
+    SENSOR_UNKNOWN_TASK = "sensor-unknown-task"
 
 
 class Place(NamedTuple):

@@ -15,7 +15,7 @@ from tradewind.schedules.calendars.holiday_data import UncoveredYear
 from tradewind.services.checkouts import Checkout, LoadError
 from tradewind.services.checks import schedule_rules, start_rules, zone_rules
 from tradewind.services.checks.findings import Finding, Place, Rule, Silencers
-from tradewind.services.checks.sensor_rules import misaligned_sensors
+from tradewind.services.checks.sensor_rules import misaligned_sensors, sensors_of_unknown_tasks
 from tradewind.services.checks.subject import Subject
 from tradewind.services.checks.syntax import Code, read_lines
 from tradewind.services.lookup import KnownDag
@@ -86,6 +86,7 @@ def _traps(subject: Subject, dags: dict[str, KnownDag], default_zone: tzinfo) ->
         start_rules.large_catchup(subject),
         list(start_rules.moving_start_date(subject)) or start_rules.ignored_start_time(subject),
         misaligned_sensors(subject, dags),
+        sensors_of_unknown_tasks(subject, dags),
     )
     for findings in rules:
         # That has a rule of its own.

@@ -1,11 +1,13 @@
-"""Sensors that wait for a run which the other DAG never makes."""
+"""Sensors that wait for a run or a task which the other DAG never has."""
 
+import ast
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from itertools import takewhile
 
 from tradewind.model.dag_spec import TaskSpec
+from tradewind.model.errors import did_you_mean
 from tradewind.model.schedule_spec import NoSchedule
 from tradewind.schedules.dialects import named_schedule
 from tradewind.services.checks.findings import Finding, Rule
@@ -30,10 +32,30 @@ def misaligned_sensors(subject: Subject, dags: Mapping[str, KnownDag]) -> Iterat
             yield from _judge(subject, task, target, timedelta(seconds=link.offset_seconds))
 
 
-def _judge(subject: Subject, task: TaskSpec, target: KnownDag, offset: timedelta) -> Iterator[Finding]:
+def sensors_of_unknown_tasks(subject: Subject, dags: Mapping[str, KnownDag]) -> Iterator[Finding]:
+    for task in subject.spec.tasks:
+        link = task.link
+        if not link or link.kind != "sensor" or not (target := dags.get(link.dag_id or "")):
+            continue
+        task_ids = {each.task_id for each in target.spec.tasks}
+        group_ids = {each.group_id for each in target.spec.groups}
+        wanted = [("task", each, task_ids) for each in link.task_ids or ()]
+        wanted += [("group", link.group_id, group_ids)] if link.group_id else []
+        for kind, name, known in wanted:
+            if name not in known:
+                message = f"{task.task_id} waits for the {kind} {name!r}, which {target.dag_id} does not have."
+                fix = f"Name a {kind} of {target.dag_id}.{did_you_mean(name, known)}"
+                yield subject.finding(Rule.SENSOR_UNKNOWN_TASK, _call_of(subject, task), message, fix)
+
+
+def _call_of(subject: Subject, task: TaskSpec) -> ast.Call | None:
     calls = [call for call in subject.calls() if "Sensor" in last_name(call)]
     call = next((each for each in calls if text_of(argument(each, "task_id")) == task.task_id.rpartition(".")[2]), None)
-    call = call or next((each for each in calls if argument(each, "external_dag_id")), None)
+    return call or next((each for each in calls if argument(each, "external_dag_id")), None)
+
+
+def _judge(subject: Subject, task: TaskSpec, target: KnownDag, offset: timedelta) -> Iterator[Finding]:
+    call = _call_of(subject, task)
     opening = f"{task.task_id} waits for a run of {target.dag_id} with {'its own date' if not offset else 'a set date'}"
     if not target.timing.is_periodic:
         is_manual = isinstance(named_schedule(target.spec.timing.schedule, subject.dialect), NoSchedule)
