@@ -31,6 +31,7 @@ DAGS = """
         ExternalTaskSensor(task_id="wait", external_dag_id="mail")
 """
 RUN = "/dags/load/runs/backfill__2024-01-01T00:00:00%2B00:00"
+RUN_QUERY = "run=backfill__2024-01-01T00%3A00%3A00%2B00%3A00"
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -194,6 +195,9 @@ def test_the_playground(admin):
         ),
         ("/dags/load/grid?dag_run_id=backfill__2024-01-01T00%3A00%3A00%2B00%3A00", RUN),
         ("/dags/load/grid", "/dags/load"),
+        ("/dags/load/graph?execution_date=2024-01-01T00:00:00+00:00", f"/dags/load/graph?{RUN_QUERY}"),
+        ("/dags/load/gantt?dag_run_id=backfill__2024-01-01T00:00:00+00:00", f"/dags/load/gantt?{RUN_QUERY}"),
+        ("/dags/load/graph?execution_date=2020-01-01", "/dags/load/graph"),
         ("/dags/load/code", "/dags/load/source"),
         ("/duration?dag_id=load", "/dags/load/durations"),
         ("/calendar?dag_id=load", "/dags/load/calendar"),

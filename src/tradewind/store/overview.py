@@ -48,7 +48,7 @@ class Overview:
 
     def file_errors(self) -> dict[str, str]:
         query = select(dag_file.c.path, dag_file.c.error).where(dag_file.c.error.is_not(None))
-        return dict(self._connection.execute(query).tuples().all())
+        return {row.path: row.error for row in self._connection.execute(query)}
 
     def dag_ids_by_file(self, paths: Iterable[str]) -> dict[str, set[str]]:
         found = defaultdict(set)

@@ -153,7 +153,7 @@ def test_metrics_and_health_tell_that_no_scheduler_runs(site, admin):
     assert (health["metadatabase"]["status"], health["scheduler"]["status"]) == ("healthy", "unhealthy")
 
 
-def test_the_docs_load_nothing_and_list_each_parameter(admin):
+def test_the_docs_load_nothing_from_elsewhere_and_list_each_parameter(admin):
     for path, word in (("/api/v1/ui/", "updateTaskInstancesState"), ("/docs", "reprocess_behavior")):
         page = admin.get(path).text
         assert word in page

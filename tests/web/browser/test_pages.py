@@ -200,14 +200,16 @@ def test_a_secret_in_the_template_of_a_task_that_never_ran_shows_as_stars(site, 
 
 
 def test_the_trigger_form_is_made_from_the_params_and_keeps_what_was_typed_when_refused(site, visit):
-    page = visit("/dags/with_params")
+    page = visit("/dags/with_params", viewport={"width": 1280, "height": 500})
     link(page, "Trigger").click()
     page.get_by_label("How many").fill("0")
+    expect(button(page, "Trigger")).to_be_in_viewport()
     assert "hunter2" not in page.content()
     page.get_by_label("region").select_option(label="west")
     page.get_by_label("dry").select_option(label="true")
     button(page, "Trigger").click()
     expect(page.get_by_role("alert")).to_contain_text("0 is less than the minimum of 1")
+    expect(page.get_by_role("alert")).to_be_in_viewport()
     forgive(page, 400)
     page.get_by_label("How many").fill("5")
     button(page, "Trigger").click()
@@ -229,7 +231,9 @@ def test_users_text_stays_text(site, visit):
         (f"{dag}/source", ".source"),
         (f"{dag}/graph", "#heading"),
         (run, "#conf"),
+        (run, "#why"),
         (f"{run}/tasks/throw", "#why"),
+        (f"{run}/tasks/throw?tab=attempts", "main table"),
         (f"{run}/tasks/shout?search=<script>", ".matches"),
         (f"{run}/tasks/shout", ".log pre"),
         (f"{run}/tasks/shout?tab=xcoms", "#view"),

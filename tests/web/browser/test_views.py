@@ -149,3 +149,19 @@ def test_a_file_that_also_makes_a_hidden_dag_is_not_shown(site):
 def test_bad_input_is_named(site, path, status, message):
     page = site.client().get(path)
     assert page.status_code == status and message in words(page)
+
+
+def test_a_non_admins_answer_to_which_airflow_holds_for_that_dag_only(web):
+    source = "from datetime import datetime\nfrom airflow import DAG\n"
+    for name in ("one", "two"):
+        web.home.write(
+            f"{name}.py", source + f'dag = DAG("{name}", schedule="@yearly", start_date=datetime(2020, 1, 1))'
+        )
+    web.home.run("dags", "reserialize")
+    op = web.client("op")
+    assert "The answer is saved for this DAG." in op.get("/dags/one/unpause").text
+    assert op.post("/dags/one/unpause").status_code == 400
+    assert op.post("/dags/one/unpause", data={"version": "3"}).status_code == 200
+    assert "Airflow 3" in op.get("/dags/one").text
+    assert "Which Airflow" not in op.get("/dags/one/unpause").text
+    assert "Which Airflow" in op.get("/dags/two/unpause").text

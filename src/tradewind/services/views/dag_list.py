@@ -106,7 +106,8 @@ def import_errors(installation: Installation, visible: Set[str] | None) -> dict[
         overview = Overview(transaction.connection)
         errors = overview.file_errors()
         for claim, holder in transaction.dags.lost_claims():
-            add_duplicate(errors, claim.path, claim.line, claim.dag_id, holder)
+            if visible is None or claim.dag_id in visible:
+                add_duplicate(errors, claim.path, claim.line, claim.dag_id, holder)
         if visible is None:
             return dict(sorted(errors.items()))
         made = overview.dag_ids_by_file(errors)

@@ -1,11 +1,11 @@
 """The answer of `why`, less what it tells of DAGs that the asker may not see."""
 
 import re
-from collections.abc import Set
+from collections.abc import Callable, Set
 
 from tradewind.model.causes import Cause
 from tradewind.model.waits import Reason, Wait
-from tradewind.services import why
+from tradewind.services import lookup, why
 from tradewind.services.installation import Installation
 
 
@@ -17,17 +17,22 @@ def causes(
     task_id: str | None = None,
     map_index: int | None = None,
     *,
-    with_import_errors: bool,
+    may_read_error_of: Callable[[str], bool],
 ) -> list[Cause]:
+    """`may_read_error_of` is asked with the path of a file that does not load."""
     hidden: set[str] = set()
     if visible is not None:
         with installation.store.read() as transaction:
             hidden = set(transaction.dags.ids()) - visible
 
+    def may_read_error(broken_dag_id: str) -> bool:
+        dag = lookup.stored_dag(installation, broken_dag_id)
+        return dag is not None and may_read_error_of(dag.record.fileloc)
+
     def narrowed(cause: Cause) -> Cause:
         wait = cause.wait
         words = re.findall(r"[\w-]+(?:\.[\w-]+)*", str(wait))
-        if wait.reason is Reason.IMPORT_ERROR and not with_import_errors:
+        if wait.reason is Reason.IMPORT_ERROR and not may_read_error(cause.subject.dag_id):
             wait = Wait(wait.reason, "Its file does not load.")
         elif not hidden.isdisjoint(words):
             summary = wait.reason.replace("_", " ").capitalize()

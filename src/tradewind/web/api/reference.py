@@ -70,8 +70,8 @@ def _add(base: str, *aliases: str) -> None:
             for path, methods in spec["paths"].items()
             for method, operation in methods.items()
         ]
-        page = _templates.get_template("reference.html")
-        return HTMLResponse(page.render(base=base, prefix=url_of(request, ""), operations=operations))
+        page, theme = _templates.get_template("reference.html"), request.cookies.get("tradewind_theme", "auto")
+        return HTMLResponse(page.render(base=base, prefix=url_of(request, ""), theme=theme, operations=operations))
 
     router.add_api_route(f"{base}/openapi.json", get_openapi_spec, dependencies=_READ)
     for path in (f"{base}/docs", *aliases):

@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from fastapi import Response
 from pydantic import Field, model_validator
+from starlette.exceptions import HTTPException
 
 from tradewind.model.errors import NotFoundError, UsageError
 from tradewind.model.queries import Found, Query, equal
@@ -55,9 +56,9 @@ class Clear(_Reach):
 
 
 def _clear(call: Call, plan: clear_plans.ClearPlan, *, dry_run: bool) -> list[TaskInstance]:
-    # A marker may lead into other DAGs.
-    for clearing in plan:
-        call.viewer.check(Action.EDIT, Resource.TASK_INSTANCE, clearing.dag.dag_id)
+    # The refusal names no DAG, as the user may not even see the one that a marker leads to.
+    if not all(call.viewer.may(Action.EDIT, Resource.TASK_INSTANCE, clearing.dag.dag_id) for clearing in plan):
+        raise HTTPException(403, "A marker leads on to a DAG that you may not change. Leave out downstream.")
     instances = [instance for clearing in plan for instance in clearing.instances]
     if dry_run:
         call.viewer.changes_nothing()

@@ -14,4 +14,7 @@ for _part in (dag_list, grid, run_drawings, calendar, dag_texts, tasks, dag_acti
 
 def show_error(request: Request, status: int, message: str) -> Response:
     viewer = getattr(request.state, "viewer", None)
-    return render(request, viewer, "error.html", status, title=HTTPStatus(status).phrase, message=message)
+    title = HTTPStatus(status).phrase
+    if status == HTTPStatus.NOT_FOUND and message == title:
+        message = "There is no page at this address."
+    return render(request, viewer, "error.html", status, title=title, message=message)

@@ -59,7 +59,7 @@ def causes(
         run_id,
         task_id,
         map_index,
-        with_import_errors=viewer.may(Action.READ, Resource.IMPORT_ERROR),
+        may_read_error_of=lambda path: path in import_errors(viewer),
     )
 
 

@@ -72,7 +72,7 @@ def _with_plus(text: str) -> str:
     return re.sub(r"(T\d\d:\d\d:\d\d[.\d]*) (\d\d:\d\d)$", r"\1+\2", text)
 
 
-def _lead_to(request: Request, viewer: Viewer, dag_id: str, view: str, target: Target) -> Response:
+def lead_to(request: Request, viewer: Viewer, dag_id: str, view: str, target: Target) -> Response:
     url, run_id = Links(request), target.run_id
     if target.date and not run_id:
         viewer.check(Action.READ, Resource.DAG_RUN, dag_id)
@@ -81,8 +81,10 @@ def _lead_to(request: Request, viewer: Viewer, dag_id: str, view: str, target: T
         run_id = next((each.run.run_id for each in found.rows), "")
     if run_id and target.task_id:
         place = url.task(dag_id, run_id, target.task_id, map_index=target.map_index, try_number=target.try_number)
-    elif run_id and view in ("", "/graph", "/gantt"):
-        place = url.run(dag_id, run_id, view)
+    elif run_id and view in ("/graph", "/gantt"):
+        place = url.dag(dag_id, view, run=run_id)
+    elif run_id and not view:
+        place = url.run(dag_id, run_id)
     else:
         place = url.dag(dag_id, view)
     return RedirectResponse(place)
@@ -97,7 +99,7 @@ def _to_list(path: str) -> Callable[..., Response]:
 
 def _to_view(view: str) -> Callable[..., Response]:
     def old_view(request: Request, viewer: Reader, dag_id: str, target: Named) -> Response:
-        return _lead_to(request, viewer, dag_id, view, target)
+        return lead_to(request, viewer, dag_id, view, target)
 
     return old_view
 
@@ -123,4 +125,4 @@ def old_mapped_task(
     try_number: int | None = None,
 ) -> Response:
     target = Target(run_id=run_id, task_id=task_id, map_index=map_index, try_number=try_number)
-    return _lead_to(request, viewer, dag_id, "", target)
+    return lead_to(request, viewer, dag_id, "", target)

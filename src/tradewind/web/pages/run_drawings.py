@@ -19,6 +19,7 @@ from tradewind.web.access import Action, Resource, Viewer
 from tradewind.web.pages.common import Folded, Page, ReadsTasks, render_dag
 from tradewind.web.pages.graph_layout import Edge, Layout, Node, lay_out
 from tradewind.web.pages.links import Id, Links
+from tradewind.web.pages.old_links import Named, lead_to
 from tradewind.web.pages.outline import Entry, outline, overall, toggled
 
 router = APIRouter()
@@ -87,7 +88,11 @@ def lead_to_drawing(request: Request, _: ReadsTasks, dag_id: str, run_id: Id) ->
 
 
 @router.get("/dags/{dag_id}/graph")
-def show_graph(request: Request, viewer: ReadsTasks, dag_id: str, run: str = "", fold: Folded = ()) -> Response:
+def show_graph(
+    request: Request, viewer: ReadsTasks, dag_id: str, old: Named, run: str = "", fold: Folded = ()
+) -> Response:
+    if old.run_id or old.date:
+        return lead_to(request, viewer, dag_id, "/graph", old)
     installation, url = viewer.installation, Links(request)
     dag = dag_views.find(installation, dag_id)
     shown, run_ids = _chosen_run(viewer, dag, run)
@@ -138,7 +143,11 @@ def _bars(instance: TaskInstance, attempts: list[AttemptBrief], since: datetime,
 
 
 @router.get("/dags/{dag_id}/gantt")
-def show_gantt(request: Request, viewer: ReadsTasks, dag_id: str, run: str = "", page: Page = 1) -> Response:
+def show_gantt(
+    request: Request, viewer: ReadsTasks, dag_id: str, old: Named, run: str = "", page: Page = 1
+) -> Response:
+    if old.run_id or old.date:
+        return lead_to(request, viewer, dag_id, "/gantt", old)
     installation, now = viewer.installation, datetime.now(UTC)
     dag = dag_views.find(installation, dag_id)
     shown, run_ids = _chosen_run(viewer, dag, run)

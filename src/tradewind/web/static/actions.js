@@ -51,7 +51,10 @@ async function send(form, submitter) {
   const body = new URLSearchParams(new FormData(form, submitter));
   const answer = await fetchPage(form.getAttribute("action"), { method: "POST", body });
   const done = answer.page.getElementById("done");
-  if (!done) return showSheet(answer);
+  if (!done) {
+    showSheet(answer);
+    return document.getElementById("sheet-error")?.scrollIntoView({ block: "nearest" });
+  }
   if (done.dataset.go || (form.closest("#sheet") && !dialog.open)) return location.assign(done.dataset.next);
   dialog.close();
   say(done.textContent.trim());

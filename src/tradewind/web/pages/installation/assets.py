@@ -28,6 +28,9 @@ def _visible_dags(viewer: Viewer) -> list[KnownDag]:
 @router.get("")
 def list_assets(request: Request, viewer: Reader, q: Search = "", page: PageNumber = 1) -> Response:
     known = assets.list_assets(viewer.installation, _visible_dags(viewer))
+    if viewer.visible_dag_ids() is not None:
+        # The rest are known from their updates, which other DAGs made.
+        known = [asset for asset in known if asset.uses]
     found = one_page(known, page, q, lambda asset: f"{asset.title} {asset.uri or ''}")
     found["rows"] = [(asset, assets.last_event(viewer.installation, asset)) for asset in found["rows"]]
     return render(request, viewer, "installation/assets.html", **found)
