@@ -5,6 +5,7 @@ import { fetchPage, morph } from "./morph.js";
 const main = document.querySelector("main");
 const offline = document.getElementById("offline");
 const RETRY_MS = 3000;
+const loggingOut = new AbortController();
 let events = null;
 let isFetching = false;
 let isStale = false;
@@ -22,7 +23,7 @@ export async function refresh() {
       await new Promise((resolve) => setTimeout(resolve, performance.now() - began));
     }
   } catch {
-    offline.hidden = false;
+    offline.hidden = loggingOut.signal.aborted;
   } finally {
     isFetching = false;
   }
@@ -30,7 +31,7 @@ export async function refresh() {
 
 async function showLatest() {
   const address = location.href;
-  const { response, page } = await fetchPage(address);
+  const { response, page } = await fetchPage(address, { signal: loggingOut.signal });
   if (address !== location.href) return;
   // The session has ended, or what the page showed is gone.
   if (response.redirected || [401, 403, 404].includes(response.status)) return location.reload();
@@ -46,7 +47,7 @@ async function showLatest() {
 function listen() {
   events?.close();
   // A browser has six connections to a server, so the tabs that are out of sight give theirs up.
-  if (document.hidden || !main.dataset.live) return;
+  if (document.hidden || !main.dataset.live || loggingOut.signal.aborted) return;
   const source = (events = new EventSource(main.dataset.live));
   source.onmessage = refresh;
   source.onerror = () => {
@@ -55,6 +56,11 @@ function listen() {
   };
 }
 
+// Otherwise the page may find its session ended, and reload itself before the answer arrives.
+document.getElementById("logout").addEventListener("submit", () => {
+  loggingOut.abort();
+  events?.close();
+});
 document.addEventListener("visibilitychange", listen);
 addEventListener("pagehide", () => events?.close());
 addEventListener("pageshow", (event) => event.persisted && listen());
