@@ -4,12 +4,9 @@ import uuid
 from collections.abc import Collection
 from datetime import datetime
 
-from msgspec.structs import replace
-
 from tradewind.engine.board import Board
 from tradewind.engine.core import Engine
 from tradewind.engine.dag_state import DagState
-from tradewind.engine.dialects import ambient_dialect
 from tradewind.engine.graph import Graph
 from tradewind.engine.turn import Policy, Turn
 from tradewind.model.runs import Run
@@ -20,10 +17,9 @@ from tradewind.store.transaction import Transaction
 class Inquiry:
     def __init__(self, transaction: Transaction, now: datetime, policy: Policy, default_pool_slots: int) -> None:
         journal = Journal(transaction, now, writes=False)
-        ambient = ambient_dialect(policy.ambient_dialect, transaction.dags.dialects_shown_by_files())
         self.transaction = transaction
         self.turn = Turn(now, journal, journal.changes)
-        self.engine = Engine(replace(policy, ambient_dialect=ambient), lambda: uuid.uuid4().hex)
+        self.engine = Engine(policy.for_folder(transaction.dags.dialects_shown_by_files()), lambda: uuid.uuid4().hex)
         self.engine.set_pools(transaction.pools.all(default_pool_slots))
         self._boards: dict[tuple[str, str], Board] = {}
         # These hold the slots.

@@ -1,9 +1,12 @@
 """All that the engine is told of the outside world while it decides."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from tradewind.engine.dialects import ambient_dialect
 from tradewind.model.changes import Changes, History
 from tradewind.model.states import Dialect
 
@@ -26,3 +29,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     ambient_dialect: Dialect | None = None
     # For a command that leads because no scheduler does.
     backfills_only: bool = False
+
+    def for_folder(self, shown_by_files: Collection[Dialect]) -> "Policy":
+        """With the dialect that the DAG folder shows, where the installation shows none."""
+        return replace(self, ambient_dialect=ambient_dialect(self.ambient_dialect, shown_by_files))

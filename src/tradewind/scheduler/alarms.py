@@ -10,7 +10,7 @@ from tradewind.config.airflow_home import AirflowHome
 from tradewind.config.settings import Settings
 from tradewind.diagnosis.answers import Answers
 from tradewind.diagnosis.inquiry import Inquiry
-from tradewind.engine.dialects import GUESS, ambient_dialect, known_dialect
+from tradewind.engine.dialects import GUESS, known_dialect
 from tradewind.model.callbacks import Callback
 from tradewind.model.causes import Cause, as_rows, as_text
 from tradewind.model.runs import Run, TaskInstance
@@ -39,7 +39,7 @@ def silence_job(transaction: Transaction, callback: Callback) -> CallbackJob:
         log.exception("Could not work out why %s is silent", callback.dag_id)
     if not any(cause.wait.reason is Reason.SILENT for cause in causes):
         causes = [Cause(Subject(callback.dag_id), Wait(Reason.SILENT, callback.reason or ""), causes)]
-    ambient = ambient_dialect(policy.ambient_dialect, transaction.dags.dialects_shown_by_files())
+    ambient = policy.for_folder(transaction.dags.dialects_shown_by_files()).ambient_dialect
     at = callback.created_at
     run = Run(
         dag_id=callback.dag_id,

@@ -3,11 +3,8 @@
 import uuid
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from tradewind.engine.core import Engine
 from tradewind.engine.dag_state import DagState
-from tradewind.engine.dialects import ambient_dialect
 from tradewind.engine.turn import Policy, Turn
 from tradewind.store.journal import Journal
 from tradewind.store.transaction import Transaction
@@ -21,8 +18,7 @@ class Decision(NamedTuple):
 
 
 def take_up(transaction: Transaction, journal: Journal, policy: Policy, dag_id: str) -> Decision:
-    ambient = ambient_dialect(policy.ambient_dialect, transaction.dags.dialects_shown_by_files())
-    engine = Engine(replace(policy, ambient_dialect=ambient), lambda: uuid.uuid4().hex)
+    engine = Engine(policy.for_folder(transaction.dags.dialects_shown_by_files()), lambda: uuid.uuid4().hex)
     turn = Turn(journal.now, journal, journal.changes)
     for snapshot in transaction.snapshots([dag_id]):
         engine.load(turn, snapshot)

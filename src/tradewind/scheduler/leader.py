@@ -5,12 +5,9 @@ from collections.abc import Callable, Collection
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from msgspec.structs import replace
-
 from tradewind.config.airflow_home import AirflowHome
 from tradewind.config.settings import Settings
 from tradewind.engine.core import DagFault, Engine
-from tradewind.engine.dialects import ambient_dialect
 from tradewind.engine.turn import Policy, Turn
 from tradewind.model.callbacks import Callback, Occasion
 from tradewind.model.changes import Changes, Deferred, StartAttempt
@@ -203,12 +200,12 @@ class Leader:
         engine.load(turn, snapshot)
 
     def _catch_up(self, engine: Engine | None, transaction: Transaction, turn: Turn) -> Engine:
-        ambient = ambient_dialect(self._policy.ambient_dialect, transaction.dags.dialects_shown_by_files())
-        if engine and engine.policy.ambient_dialect == ambient:
+        policy = self._policy.for_folder(transaction.dags.dialects_shown_by_files())
+        if engine and engine.policy.ambient_dialect == policy.ambient_dialect:
             for snapshot in transaction.snapshots(transaction.head.dags_announced_after(self._revision)):
                 self._load(engine, turn, snapshot)
         else:
-            engine = Engine(replace(self._policy, ambient_dialect=ambient), self._new_attempt_id)
+            engine = Engine(policy, self._new_attempt_id)
             for snapshot in transaction.snapshots():
                 self._load(engine, turn, snapshot)
             self._executor.adopt(engine.live_attempts())
