@@ -27,7 +27,7 @@ READ_WHERE_USED = frozenset(
             hide_sensitive_var_conn_fields max_map_length sensitive_var_conn_names test_connection""",
         "email": """default_email_on_failure default_email_on_retry email_backend email_conn_id from_email
             html_content_template ssl_context subject_template""",
-        "logging": "min_length_masked_secret",
+        "logging": "json_logs min_length_masked_secret remote_base_log_folder remote_log_conn_id",
         "operators": "allow_illegal_arguments default_deferrable",
         "secrets": "backend backend_kwargs",
         "sensors": "default_timeout",
