@@ -1,9 +1,10 @@
+import contextlib
 import os
 
 import pytest
 
-from tests.support import postgres
 from tests.support.home import Home
+from tests.support.services import MySQL, Postgres, Redis
 
 
 @pytest.fixture
@@ -21,11 +22,59 @@ def airflow_home(tmp_path):
     home.close()
 
 
+def _missing(kind):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {kind.name}: run `.ci/services start`")
+
+
+def _shared_or_own(kind):
+    if server := kind.shared():
+        yield server
+    elif kind.programs() and kind is not MySQL:
+        # MySQL takes too long to start for each process of a test run to have its own.
+        with kind(durable=False) as server:
+            yield server
+    else:
+        _missing(kind)
+
+
 @pytest.fixture(scope="session")
 def postgres_server():
-    programs = postgres.find_programs()
-    if programs is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL's server is not installed")
-    server = postgres.Server(programs)
-    yield server
-    server.stop()
+    for server in _shared_or_own(Postgres):
+        yield server
+        server.drop_databases()
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    for server in _shared_or_own(MySQL):
+        yield server
+        server.drop_databases()
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    yield from _shared_or_own(Redis)
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    return redis_server.new_database()
+
+
+@pytest.fixture(scope="session")
+def new_database(request, tmp_path_factory):
+    """Gives the URL of an empty database on "sqlite", "postgresql" or "mysql"."""
+
+    def new_database(kind):
+        if kind == "sqlite":
+            return f"sqlite:///{tmp_path_factory.mktemp('database') / 'tradewind.db'}"
+        return request.getfixturevalue({"postgresql": "postgres_server", "mysql": "mysql_server"}[kind]).new_database()
+
+    return new_database
+
+
+@pytest.fixture
+def private_server():
+    """Starts a server that the test may stop or cut off, as in `private_server(Postgres, password="secret")`."""
+    with contextlib.ExitStack() as servers:
+        yield lambda kind, **options: servers.enter_context(kind(**options)) if kind.programs() else _missing(kind)
