@@ -36,6 +36,7 @@ _COMMANDS = {
     "explain": "explain",
     "simulate": "simulate",
     "check": "check",
+    "link-airflow": "link_airflow",
     "sync-perm": "roles",
     "why": "why",
     "info": "about",

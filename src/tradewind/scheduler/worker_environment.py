@@ -22,13 +22,19 @@ importlib.import_module("airflow")
 """
 
 
-def worker_environment(settings: Settings) -> dict[str, str]:
-    shims = settings.home.run / f"shims-{digest_of(os.fsencode(sys.executable))[:8]}"
+def paths_with_airflow(shims: Path) -> dict[str, str]:
+    """PATH and PYTHONPATH, leading first to the command and the module that this writes into the folder."""
     _write(shims / "bin" / "airflow", _COMMAND.format(python=shlex.quote(sys.executable)), 0o755)
     _write(shims / "python" / "airflow.py", _MODULE.format(prefix=sys.prefix), 0o644)
-    environment = dict(os.environ)
-    environment["PATH"] = os.pathsep.join([str(shims / "bin"), environment.get("PATH", os.defpath)])
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(shims / "python"), environment.get("PYTHONPATH")]))
+    return {
+        "PATH": os.pathsep.join([str(shims / "bin"), os.environ.get("PATH", os.defpath)]),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(shims / "python"), os.environ.get("PYTHONPATH")])),
+    }
+
+
+def worker_environment(settings: Settings) -> dict[str, str]:
+    shims = settings.home.run / f"shims-{digest_of(os.fsencode(sys.executable))[:8]}"
+    environment = os.environ | paths_with_airflow(shims)
     # Absolute, because a task may change its folder before it calls `airflow`. DAG files often read the latter.
     environment["TRADEWIND_HOME"] = environment["AIRFLOW_HOME"] = str(settings.home.root)
     return environment
