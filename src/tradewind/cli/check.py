@@ -1,4 +1,4 @@
-"""`check`: import errors and time traps, for CI."""
+"""`check`: import errors, time traps and what Tradewind lacks, for CI."""
 
 import json
 import os
@@ -23,7 +23,7 @@ def check(
     ] = None,
     output: Output = Format.TABLE,
 ) -> None:
-    """Find import errors and time traps. Exits 1 if there are any, and records nothing.
+    """Find import errors, time traps, and what of Airflow's is missing here. Exits 1 on any, and records nothing.
 
     The comment `# tradewind: ignore[RULE]` silences a finding on its line, or on its DAG's.
     """

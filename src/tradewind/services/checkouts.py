@@ -45,6 +45,8 @@ class Checkout(NamedTuple):
     paths: list[str]
     dags: list[LoadedDag]
     errors: list[LoadError]
+    # The file or folder that was asked for.
+    root: Path
 
 
 class _ForgetfulStore(Store):
@@ -124,7 +126,7 @@ def checked_out(installation: Installation, path: str | None) -> Iterator[Checko
         found = python_files(root, settings, installation.airflow.dialect)
         paths = [each for each in found if each == str(root) or files.may_hold_dags(each)]
         dags, errors = _take_up(installation, parse_files(files, paths), is_own=folder == own_folder)
-        yield Checkout(reader, paths, dags, errors)
+        yield Checkout(reader, paths, dags, errors, root)
 
 
 def _dags_under(installation: Installation, root: Path) -> Path:

@@ -24,6 +24,10 @@ class Rule(StrEnum):
     HOLIDAYS_UNKNOWN = "holidays-unknown"
     SENSOR_MISALIGNED = "sensor-misaligned"
     SENSOR_UNKNOWN_TASK = "sensor-unknown-task"
+    UNSUPPORTED_NAME = "unsupported-name"
+    UNSUPPORTED_ARGUMENT = "unsupported-argument"
+    UNSUPPORTED_PLUGIN = "unsupported-plugin"
+    UNSUPPORTED_SETTING = "unsupported-setting"
 
 
 class Place(NamedTuple):

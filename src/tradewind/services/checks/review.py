@@ -15,6 +15,7 @@ from tradewind.schedules.calendars.holiday_data import UncoveredYear
 from tradewind.services.checkouts import Checkout, LoadError
 from tradewind.services.checks import schedule_rules, start_rules, zone_rules
 from tradewind.services.checks.findings import Finding, Place, Rule, Silencers
+from tradewind.services.checks.gaps import gaps_in
 from tradewind.services.checks.sensor_rules import misaligned_sensors, sensors_of_unknown_tasks
 from tradewind.services.checks.subject import Subject
 from tradewind.services.checks.syntax import Code, read_lines
@@ -43,6 +44,9 @@ def review(checkout: Checkout, now: datetime, ignored: Collection[Rule] = ()) ->
         found += _traps(Subject(dag, lines[dag.known.record.fileloc], code, now), dags, default_zone)
     # One line may hold a trap twice.
     found = list({(each.place, each.rule, each.dag_id): each for each in reversed(found)}.values())
+    gaps, notes = gaps_in(checkout, code, ignored)
+    failing = {each.place for each in found if each.rule is Rule.IMPORT_ERROR}
+    found += [each for each in gaps if each.place not in failing]
 
     silencers = cache(lambda path: Silencers(read_lines(path)))
     kept = [
@@ -51,7 +55,7 @@ def review(checkout: Checkout, now: datetime, ignored: Collection[Rule] = ()) ->
         if each.rule not in ignored
         and not any(silencers(path).silence(each.rule, line) for path, line in (each.place, *each.anchors))
     ]
-    notes = [
+    notes += [
         f"{path}:{line}: there is no rule {name!r}, so nothing is silenced.{did_you_mean(name, map(str, Rule))}"
         for path in checkout.paths
         for line, name in silencers(path).unknown
