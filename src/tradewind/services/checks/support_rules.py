@@ -33,16 +33,15 @@ _IDLE_ARGUMENTS = {"executor_config", "resources", "default_view", "orientation"
 def unsupported_names(paths: Iterable[str], code: Code, settings: Settings) -> Iterator[Finding]:
     uses = [use for path in paths for use in _airflow_names(code.tree(path), code)]
     faults = _probe({dotted for dotted, _ in uses}, settings)
-    # A name that cannot be imported is reported once, and not again at each use.
-    told: set[tuple[str, str]] = set()
+    # A name that cannot be imported is reported there, and not again at each use.
+    at_imports = {(code.place(node).path, faults.get(dotted)) for dotted, node in uses if isinstance(node, ast.alias)}
     for dotted, node in uses:
-        place = code.place(node)
-        if dotted in faults and (place.path, faults[dotted]) not in told:
-            told.add((place.path, faults[dotted]))
-            if not _is_optional(node, code):
-                message, _, fix = faults[dotted].partition(". ")
-                fix = fix or "docs/compatibility.md lists what is supported."
-                yield Finding(place, Rule.UNSUPPORTED_NAME, f"{message.rstrip('.')}.", fix, None, code.anchors(node))
+        place, fault = code.place(node), faults.get(dotted)
+        is_repeat = isinstance(node, ast.Name) and (place.path, fault) in at_imports
+        if fault and not is_repeat and not _is_optional(node, code):
+            message, _, fix = fault.partition(". ")
+            fix = fix or "docs/compatibility.md lists what is supported."
+            yield Finding(place, Rule.UNSUPPORTED_NAME, f"{message.rstrip('.')}.", fix, None, code.anchors(node))
 
 
 def _airflow_names(tree: ast.Module, code: Code) -> list[tuple[str, ast.AST]]:
