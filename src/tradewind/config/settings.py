@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from tradewind.config.home import Home
-from tradewind.config.sources import Sources
+from tradewind.config.sources import Found, Sources
+from tradewind.model.dag_spec import DEFAULT_QUEUE
 from tradewind.model.errors import ConfigError, ScheduleError, did_you_mean
 from tradewind.model.states import Dialect
 from tradewind.model.zones import zone_named
@@ -23,7 +24,8 @@ READ_WHERE_USED = frozenset(
     for section, keys in {
         "api": "base_url host maximum_page_limit port ssl_cert ssl_key",
         "api_auth": "jwt_expiration_time",
-        "core": """allowed_deserialization_classes fernet_key fernet_key_cmd fernet_key_secret
+        "celery": "broker_url broker_url_cmd broker_url_secret",
+        "core": """allowed_deserialization_classes execution_api_server_url fernet_key fernet_key_cmd fernet_key_secret
             hide_sensitive_var_conn_fields max_map_length sensitive_var_conn_names test_connection""",
         "email": """default_email_on_failure default_email_on_retry email_backend email_conn_id from_email
             html_content_template ssl_context subject_template""",
@@ -63,6 +65,7 @@ class Settings:
         self.dags_are_paused_at_creation = read("core.dags_are_paused_at_creation", _boolean, True)
         self.dag_run_conf_overrides_params = read("core.dag_run_conf_overrides_params", _boolean, True)
         self.default_owner = read("operators.default_owner", str, "airflow")
+        self.default_queue = read("operators.default_queue celery.default_queue", str, DEFAULT_QUEUE)
         self.default_email_on_retry = read("email.default_email_on_retry", _boolean, True)
         self.default_email_on_failure = read("email.default_email_on_failure", _boolean, True)
         self.default_task_retries = read("core.default_task_retries", _count, 0)
@@ -91,13 +94,28 @@ class Settings:
         self.max_warm_parents = read("worker.max_warm_parents", _positive, 4)
         self.logging_level = read("logging.logging_level", _level, "INFO")
 
-    def _read(self, names: str, parse: Callable[[str], T], default: T) -> T:
+        self.executor = read("core.executor", str, "LocalExecutor", counts=self._chooses_our_executor)
+        self.heartbeat_timeout = read(
+            "scheduler.task_instance_heartbeat_timeout scheduler.scheduler_zombie_task_threshold", whole_number(3), 300
+        )
+        self.worker_concurrency = read("celery.worker_concurrency", _positive, 16)
+        self.dag_sync_timeout = read("celery.dag_sync_timeout", _seconds, 60.0)
+
+    def _chooses_our_executor(self, found: Found) -> bool:
+        """A trial beside Airflow has no workers. Airflow's variable counts once we have a database server too."""
+        if found.origin.startswith("AIRFLOW__"):
+            return not (self.database_url or "sqlite").startswith("sqlite")
+        return not found.is_from_file or found.origin == str(self.home.settings_file)
+
+    def _read(
+        self, names: str, parse: Callable[[str], T], default: T, counts: Callable[[Found], bool] = lambda _: True
+    ) -> T:
         """`names` are those of one setting: its own, then Airflow's older ones."""
         candidates = []
         for name in names.split():
             found = self.sources.find(*name.split("."))
             self.given[name] = found.text if found else None
-            if found and found.text:
+            if found and found.text and counts(found):
                 candidates.append((name, found))
         if not candidates:
             self.in_force |= dict.fromkeys(names.split(), (default, "default"))

@@ -18,6 +18,7 @@ from tradewind.model.schedule_spec import TimingSpec
 from tradewind.model.states import Dialect, TriggerRule
 
 DEFAULT_POOL = "default_pool"
+DEFAULT_QUEUE = "default"
 
 
 class RetryPolicy(Struct, frozen=True, omit_defaults=True):
@@ -69,6 +70,7 @@ class TaskSpec(Struct, frozen=True, omit_defaults=True):
     inlets: tuple[AssetRef | AliasRef, ...] = ()
     outlets: tuple[AssetRef | AliasRef, ...] = ()
     link: TaskLink | None = None
+    queue: str = DEFAULT_QUEUE
 
     def priority_after(self, tries: int) -> int:
         return (self.priority, *self.later_priorities[:tries])[-1]

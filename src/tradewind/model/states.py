@@ -66,5 +66,7 @@ class TriggerRule(StrEnum):
 
 
 FINISHED_RUN_STATES = frozenset({RunState.SUCCESS, RunState.FAILED})
+# A task in one of these has an attempt, whose result counts.
+LIVE_TASK_STATES = frozenset({TaskState.QUEUED, TaskState.RUNNING})
 FAILED_TASK_STATES = frozenset({TaskState.FAILED, TaskState.UPSTREAM_FAILED})
 FINISHED_TASK_STATES = FAILED_TASK_STATES | {TaskState.SUCCESS, TaskState.SKIPPED, TaskState.REMOVED}

@@ -8,6 +8,7 @@ from tradewind.config.keys import Cipher
 from tradewind.model.dags import DagSnapshot
 from tradewind.store.accounts import Accounts
 from tradewind.store.assets import Assets
+from tradewind.store.assignments import Assignments
 from tradewind.store.audit import Audit
 from tradewind.store.backfills import Backfills
 from tradewind.store.callbacks import Callbacks
@@ -36,6 +37,7 @@ class Transaction:
         self.history = History(connection)
         self.accounts = Accounts(connection)
         self.audit = Audit(connection)
+        self.assignments = Assignments(connection)
 
     def secrets(self, cipher: Cipher) -> Secrets:
         return Secrets(self.connection, cipher)
