@@ -13,7 +13,7 @@ import msgspec
 
 from tradewind.model.errors import NotFoundError, UsageError, did_you_mean
 from tradewind.services.installation import Installation
-from tradewind.services.run_logs import remove_logs
+from tradewind.services.run_logs import log_store, remove_logs
 from tradewind.store.history import OF_RUNS
 from tradewind.store.transaction import Transaction
 
@@ -85,6 +85,9 @@ def clean(installation: Installation, cleaning: Cleaning) -> tuple[Counter[str],
     """Gives how many rows of each table went, and the file that holds them now."""
     archive = _Archive(installation.settings.home.state / "archive" if cleaning.archives else None)
     for dag_id, batch in _batches_of_runs(installation, cleaning):
+        if cleaning.removes_logs:
+            # Once a run's rows are gone nothing leads to its logs, so an outage must show before that.
+            log_store(installation).check()
         with short_write(installation) as transaction:
             # One of them may have been cleared since it was listed.
             run_ids = transaction.history.runs_at_rest(dag_id, cleaning.before, batch)

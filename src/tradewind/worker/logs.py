@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import fcntl
 import hashlib
 import logging
 import os
@@ -10,6 +11,9 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
+from tradewind.config.home import Home
+from tradewind.config.logs import remote_logs
+from tradewind.config.settings import current_settings
 from tradewind.model.runs import NOT_MAPPED, TaskKey
 
 _MAX_NAME_BYTES = 255
@@ -20,19 +24,30 @@ _flush_c_streams = ctypes.CDLL(None).fflush
 
 
 def log_path(logs: Path, key: TaskKey, try_number: int) -> str:
+    return f"{logs}/{log_name(key, try_number)}"
+
+
+def log_name(key: TaskKey, try_number: int) -> str:
+    """Its path within whichever folder holds the logs."""
     names = [f"dag_id={key.dag_id}", f"run_id={key.run_id}", f"task_id={key.task_id}"]
     if key.map_index != NOT_MAPPED:
         names.append(f"map_index={key.map_index}")
-    return "/".join([str(logs), *map(_folder_name, names), f"attempt={try_number}.log"])
+    return "/".join([*map(_folder_name, names), f"attempt={try_number}.log"])
+
+
+def folder_of_logs(dag_id: str, run_id: str | None) -> str:
+    """That of one run or of the whole DAG, within whichever folder holds the logs."""
+    of_dag = _folder_name(f"dag_id={dag_id}")
+    return of_dag if run_id is None else f"{of_dag}/{_folder_name(f'run_id={run_id}')}"
 
 
 def callback_log_path(logs: Path, dag_id: str, run_id: str) -> str:
     """For the callbacks of the run as a whole."""
-    return "/".join([str(logs), _folder_name(f"dag_id={dag_id}"), _folder_name(f"run_id={run_id}"), "callbacks.log"])
+    return f"{logs}/{folder_of_logs(dag_id, run_id)}/callbacks.log"
 
 
 def watcher_log_path(logs: Path, dag_id: str) -> str:
-    return "/".join([str(logs), _folder_name(f"dag_id={dag_id}"), "watchers.log"])
+    return f"{logs}/{folder_of_logs(dag_id, None)}/watchers.log"
 
 
 def _folder_name(name: str) -> str:
@@ -45,7 +60,25 @@ def _folder_name(name: str) -> str:
 
 def open_log(path: str) -> int:
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+    settings = current_settings()
+    if remote_logs(settings) and (name := path.removeprefix(f"{settings.home.logs}/")) != path:
+        _note_for_shipping(settings.home, name, descriptor)
+    return descriptor
+
+
+def unshipped_folder(home: Home) -> Path:
+    """Holds a link to each log that may have more than the remote storage has."""
+    return home.logs / ".unshipped"
+
+
+def _note_for_shipping(home: Home, name: str, descriptor: int) -> None:
+    """The lock lasts while any process has the descriptor. The shipper drops a link only while nobody holds one."""
+    fcntl.flock(descriptor, fcntl.LOCK_SH)
+    folder = unshipped_folder(home)
+    folder.mkdir(exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        os.symlink(f"../{name}", folder / hashlib.blake2b(name.encode(), digest_size=16).hexdigest())
 
 
 def redirect_output(descriptor: int) -> None:

@@ -34,14 +34,6 @@ class Found(NamedTuple):
     go_on_at: int | None
 
 
-def _opened(path: str) -> BinaryIO:
-    """A try that has written nothing yet has no file."""
-    try:
-        return open(path, "rb")
-    except FileNotFoundError:
-        return io.BytesIO()
-
-
 def _as_text(data: bytes) -> str:
     return _TERMINAL_CODE.sub("", data.decode(errors="replace"))
 
@@ -52,48 +44,45 @@ def _whole_characters(data: bytes) -> bytes:
     return data[: len(data) - len(decoder.getstate()[0])]
 
 
-def window_from(path: str, start: int) -> Window:
-    with _opened(path) as log:
-        size = log.seek(0, io.SEEK_END)
-        start = log.seek(min(start, size))
-        data = log.read(min(WINDOW_BYTES, size - start))
+def window_from(log: BinaryIO, start: int) -> Window:
+    size = log.seek(0, io.SEEK_END)
+    start = log.seek(min(start, size))
+    data = log.read(min(WINDOW_BYTES, size - start))
     if start + len(data) < size:
         data = data[: data.rfind(b"\n") + 1] or data
     data = _whole_characters(data)
     return Window(_as_text(data), start, start + len(data), size)
 
 
-def window_before(path: str, end: int | None) -> Window:
+def window_before(log: BinaryIO, end: int | None) -> Window:
     """With None, the log's last."""
-    with _opened(path) as log:
-        size = log.seek(0, io.SEEK_END)
-        end = size if end is None else min(end, size)
-        start = log.seek(max(end - WINDOW_BYTES, 0))
-        data = log.read(end - start)
+    size = log.seek(0, io.SEEK_END)
+    end = size if end is None else min(end, size)
+    start = log.seek(max(end - WINDOW_BYTES, 0))
+    data = log.read(end - start)
     if start:
         data = data.partition(b"\n")[2] or data[:3].lstrip(_CONTINUATIONS) + data[3:]
     start, data = end - len(data), _whole_characters(data)
     return Window(_as_text(data), start, start + len(data), size)
 
 
-def search(path: str, text: str, start: int) -> Found:
+def search(log: BinaryIO, text: str, start: int) -> Found:
     """The lines that hold the text, whatever the case of its ASCII letters."""
     needle = text.encode(errors="replace").lower()
     matches: list[Match] = []
     at = start
-    with _opened(path) as log:
-        size = log.seek(0, io.SEEK_END)
-        while at < size:
-            if len(matches) == MOST_MATCHES or at - start >= _MOST_SEARCHED_BYTES:
-                return Found(matches, at)
-            log.seek(at)
-            # With some over, for a match that lies across two chunks.
-            place = log.read(_CHUNK_BYTES + len(needle)).lower().find(needle)
-            if place < 0:
-                at += _CHUNK_BYTES
-            else:
-                match, at = _line_around(log, at + place, len(needle))
-                matches.append(match)
+    size = log.seek(0, io.SEEK_END)
+    while at < size:
+        if len(matches) == MOST_MATCHES or at - start >= _MOST_SEARCHED_BYTES:
+            return Found(matches, at)
+        log.seek(at)
+        # With some over, for a match that lies across two chunks.
+        place = log.read(_CHUNK_BYTES + len(needle)).lower().find(needle)
+        if place < 0:
+            at += _CHUNK_BYTES
+        else:
+            match, at = _line_around(log, at + place, len(needle))
+            matches.append(match)
     return Found(matches, None)
 
 

@@ -13,7 +13,7 @@ from tradewind.model.errors import NotFoundError, TradewindError
 from tradewind.model.runs import NOT_MAPPED, Run, TaskInstance
 from tradewind.model.states import RunState, TaskState
 from tradewind.services import lookup, rendered, runs
-from tradewind.services.run_logs import Tails, log_of
+from tradewind.services.run_logs import chunks_of, may_be_on_its_way, open_log_of
 from tradewind.services.views import dag as dag_views
 from tradewind.services.views import log_windows
 from tradewind.services.views import task as task_views
@@ -185,14 +185,17 @@ def read_log(
     _, instance = _instance(viewer, dag_id, run_id, task_id, map_index)
     _check_try(instance, try_number)
     try_number = try_number or instance.try_number
-    path = log_of(viewer.installation, instance, try_number)
+    is_growing = try_number == instance.try_number and (
+        instance.attempt_id or instance.state is TaskState.DEFERRED or may_be_on_its_way(viewer.installation, instance)
+    )
+    log = open_log_of(viewer.installation, instance, try_number)
     if download:
         name = quote(f"{dag_id}.{task_id}.{try_number}.log", safe="")
         headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
-        return StreamingResponse(Tails().read_on(path), media_type="text/plain", headers=headers)
-    if search:
-        matches, go_on_at = log_windows.search(path, search, start or 0)
-        return JSONResponse({"matches": [match._asdict() for match in matches], "go_on_at": go_on_at})
-    window = log_windows.window_before(path, end) if start is None else log_windows.window_from(path, start)
-    is_growing = try_number == instance.try_number and (instance.attempt_id or instance.state is TaskState.DEFERRED)
+        return StreamingResponse(chunks_of(log), media_type="text/plain", headers=headers)
+    with log:
+        if search:
+            matches, go_on_at = log_windows.search(log, search, start or 0)
+            return JSONResponse({"matches": [match._asdict() for match in matches], "go_on_at": go_on_at})
+        window = log_windows.window_before(log, end) if start is None else log_windows.window_from(log, start)
     return JSONResponse(window._asdict() | {"is_growing": bool(is_growing)})
