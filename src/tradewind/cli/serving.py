@@ -8,9 +8,8 @@ from typing import Annotated
 from msgspec.structs import replace
 from typer import Context, Option
 
-from tradewind.cli import common
 from tradewind.cli.common import Verbose
-from tradewind.cli.system import Daemon, LogFile, Pid, Stderr, Stdout, start_daemon
+from tradewind.cli.system import Daemon, LogFile, Pid, Stderr, Stdout, open_for_service, start_daemon
 from tradewind.model.errors import UsageError
 
 _NO_EFFECT = "No effect: one process serves all requests."
@@ -56,7 +55,7 @@ def webserver(
     if host == "":
         # To a socket, the empty name is every address.
         raise UsageError("--hostname is empty. Give an address, or leave it out.")
-    installation = common.open_installation()
+    installation = open_for_service()
     flags = {"port": port, "host": host, "ssl_cert": ssl_cert, "ssl_key": ssl_key}
     given = {name: value for name, value in flags.items() if value is not None}
     settings = replace(WebSettings.read(installation.settings), **given)

@@ -42,7 +42,7 @@ def scheduler(
         raise UsageError("--num-runs is not supported: the scheduler reacts to events and has no loops to count.")
     if subdir:
         os.environ["TRADEWIND__CORE__DAGS_FOLDER"] = os.path.abspath(os.path.expanduser(subdir))
-    installation = common.open_installation()
+    installation = open_for_service()
     if daemon:
         start_daemon(installation, "scheduler", pid, stdout, stderr, log_file)
         return
@@ -55,7 +55,7 @@ def standalone(verbose: Verbose = False) -> None:
     from tradewind.services import scheduling
     from tradewind.services.web_process import web_server_beside
 
-    installation = common.open_installation()
+    installation = open_for_service()
     scheduling.start_logging("DEBUG" if verbose else installation.settings.logging_level)
     with web_server_beside(verbose=verbose):
         scheduling.run_scheduler(installation, None)
@@ -89,6 +89,17 @@ def dag_processor(
     if num_runs != -1:
         raise UsageError("--num-runs is not supported. To read the files once, run `tradewind dags reserialize`.")
     _stand_in("dag-processor", daemon, pid, stdout, stderr, log_file)
+
+
+def open_for_service() -> "Installation":
+    """With JSON logs, its notices are JSON too."""
+    from tradewind.config.logs import wants_json_logs
+    from tradewind.config.settings import Settings
+    from tradewind.scheduler.service_logs import announce
+    from tradewind.services.installation import Installation
+
+    settings = Settings(os.environ)
+    return Installation(settings, announce if wants_json_logs(settings) else say)
 
 
 def _stand_in(

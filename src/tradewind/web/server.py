@@ -14,8 +14,10 @@ from pathlib import Path
 
 import uvicorn
 
+from tradewind.config.logs import wants_json_logs
 from tradewind.config.web import WebSettings
 from tradewind.model.errors import ConfigError
+from tradewind.scheduler.service_logs import JsonFormatter
 from tradewind.services.access import users
 from tradewind.services.installation import Installation
 
@@ -51,7 +53,7 @@ def serve(
     # After the port is ours, as it is slow to load.
     from tradewind.web.app import create_app
 
-    _set_up_logs(requests_log)
+    _set_up_logs(requests_log, wants_json_logs(installation.settings))
     config = uvicorn.Config(
         create_app(installation, settings),
         log_config=None,
@@ -119,7 +121,7 @@ def _address(settings: WebSettings, listener: socket.socket) -> str:
     return f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}{settings.prefix}/"
 
 
-def _set_up_logs(requests_log: logging.Handler | None) -> None:
+def _set_up_logs(requests_log: logging.Handler | None, is_json: bool) -> None:
     def is_news(record: logging.LogRecord) -> bool:
         was_cancelled = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
         return not was_cancelled and "graceful shutdown" not in record.getMessage()
@@ -129,5 +131,5 @@ def _set_up_logs(requests_log: logging.Handler | None) -> None:
         requests = logging.getLogger("uvicorn.access")
         requests.setLevel(logging.INFO)
         requests.addHandler(requests_log)
-        requests_log.setFormatter(logging.Formatter("[%(asctime)s] %(message)s"))
+        requests_log.setFormatter(JsonFormatter() if is_json else logging.Formatter("[%(asctime)s] %(message)s"))
         requests.propagate = False
