@@ -27,6 +27,10 @@ class UnavailableError(TradewindError):
     """Something that Tradewind needs cannot be used just now. The same request may work later."""
 
 
+class LogStorageError(UnavailableError):
+    """The storage of logs cannot be used just now, or not as it is set up. An append may have been stored even so."""
+
+
 class ScheduleError(TradewindError, ValueError):
     """A schedule that cannot be read, or cannot do what was asked of it."""
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from tradewind.model.runs import TaskInstance
 from tradewind.model.states import TaskState
 from tradewind.scheduler.leadership import current_leader
+from tradewind.scheduler.log_shipper import shipping_logs
 from tradewind.scheduler.loop import schedule
 from tradewind.services.installation import Installation
 from tradewind.worker.attempt_files import AttemptFiles
@@ -33,7 +34,8 @@ def lead_until(installation: Installation, is_over: Callable[[], bool]) -> bool:
             leading.cancel()
             await asyncio.wait([leading])
 
-    return asyncio.run(lead())
+    with shipping_logs(installation.settings, installation.store):
+        return asyncio.run(lead())
 
 
 def has_leader(installation: Installation) -> bool:

@@ -10,21 +10,12 @@ from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 
 from tradewind.model.errors import TradewindError
+from tradewind.scheduler.log_shipper import shipping_logs
 from tradewind.scheduler.loop import schedule
+from tradewind.scheduler.service_logs import start_logging as start_logging
 from tradewind.services.installation import Installation
-from tradewind.worker.logs import LineFormatter
 
 log = logging.getLogger(__name__)
-
-
-def start_logging(level: str, log_file: Path | None = None) -> None:
-    handlers: list[logging.Handler] = [logging.StreamHandler(sys.stderr)]
-    if log_file:
-        handlers.append(logging.FileHandler(log_file, encoding="utf-8"))
-    for handler in handlers:
-        handler.setFormatter(LineFormatter())
-    logging.basicConfig(level=logging.WARNING, handlers=handlers, force=True)
-    logging.getLogger("tradewind").setLevel(level)
 
 
 def run_scheduler(installation: Installation, pid_file: Path | None) -> None:
@@ -32,7 +23,8 @@ def run_scheduler(installation: Installation, pid_file: Path | None) -> None:
         log.warning(
             "There is no folder %s yet. Make it, and put your DAG files there.", installation.settings.dags_folder
         )
-    _run_until_stopped(lambda: schedule(installation.settings, installation.store), pid_file)
+    with shipping_logs(installation.settings, installation.store):
+        _run_until_stopped(lambda: schedule(installation.settings, installation.store), pid_file)
     log.info("Stopped. Tasks that are running will finish, and the next scheduler records them.")
 
 

@@ -1,5 +1,6 @@
 """Turns what a route raises into an answer: JSON for the API, a page for a browser."""
 
+import logging
 from collections.abc import Mapping
 from urllib.parse import quote, urlencode
 
@@ -8,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
-from tradewind.model.errors import NotFoundError, TradewindError, UnavailableError
+from tradewind.model.errors import LogStorageError, NotFoundError, TradewindError, UnavailableError
 from tradewind.services.access.logins import TooManyLogins, WrongLogin
 from tradewind.web import api, pages
 from tradewind.web.access import site_of, url_of
@@ -23,6 +24,8 @@ SAFETY_HEADERS = {
     "Referrer-Policy": "same-origin",
 }
 _FOR_PROGRAMS = ("/api/", "/auth/token", "/metrics", "/health")
+
+log = logging.getLogger(__name__)
 
 
 def answer_error(request: Request, error: Exception) -> Response:
@@ -61,6 +64,10 @@ def _describe(error: Exception) -> tuple[int, str, Mapping[str, str]]:
             return 401, str(error), {"WWW-Authenticate": "Bearer"}
         case NotFoundError():
             return 404, str(error), {}
+        case LogStorageError():
+            # The cause names the storage, which is not for every user.
+            log.error("%s", error)
+            return 503, "The storage of logs cannot be reached just now. The web server's log has the cause.", {}
         case UnavailableError():
             return 503, "The database cannot be used just now. Try again shortly.", {}
         case TradewindError():

@@ -1,6 +1,7 @@
 // Shows a window onto a log of any size, and follows its end while the reader is there. Its text only ever becomes text nodes.
 
 const POLL_MS = 400;
+const RETRY_MS = 3000;
 const MOST_PARTS = 200;
 const MOST_SHOWN_BYTES = 1 << 20;
 const NEAR_END_PIXELS = 40;
@@ -48,7 +49,11 @@ export class LogView {
 
   // One step at a time, so that no part is fetched twice or lands out of order.
   inTurn(step) {
-    this.queue = this.queue.then(step).catch(() => this.say("The log cannot be read just now."));
+    this.queue = this.queue.then(step).catch(({ cause }) => {
+      this.say(cause === 503 ? "The storage that holds the log cannot be reached. Trying again…" : "The log cannot be read just now.");
+      clearTimeout(this.timer);
+      if (cause === 503) this.timer = setTimeout(() => this.follow(), RETRY_MS);
+    });
   }
 
   say(status) {
@@ -59,7 +64,7 @@ export class LogView {
     const url = new URL(this.root.dataset.url, location.href);
     for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
     const response = await fetch(url);
-    if (!response.ok) throw new Error(response.statusText);
+    if (!response.ok) throw new Error(response.statusText, { cause: response.status });
     return response.json();
   }
 
