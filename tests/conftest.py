@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.home import Home
 from tests.support.services import MySQL, Postgres, Redis
+from tradewind.store.store import Store
 
 
 @pytest.fixture
@@ -78,3 +79,47 @@ def private_server():
     """Starts a server that the test may stop or cut off, as in `private_server(Postgres, password="secret")`."""
     with contextlib.ExitStack() as servers:
         yield lambda kind, **options: servers.enter_context(kind(**options)) if kind.programs() else _missing(kind)
+
+
+@pytest.fixture(scope="session")
+def _spare_databases():
+    return {"postgresql": [], "mysql": []}
+
+
+@pytest.fixture
+def blank_database(new_database, _spare_databases, tmp_path):
+    """As `new_database`, but it may have Tradewind's tables already, which take seconds to make on MySQL."""
+    taken = []
+
+    def blank_database(kind):
+        if not _spare_databases.get(kind):
+            url = new_database(kind)
+        else:
+            store = Store(url := _spare_databases[kind].pop(), tmp_path)
+            with store.write() as transaction:
+                transaction.history.remove_everything()
+                transaction.connection.exec_driver_sql(
+                    "UPDATE head SET revision = 0, term = 0, holder = NULL, expires_at = NULL"
+                )
+            store.close()
+        taken.append((kind, url))
+        return url
+
+    yield blank_database
+    for kind, url in taken:
+        _spare_databases.get(kind, []).append(url)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _database_of_every_home(new_database):
+    """With TEST_DATABASE=postgresql or mysql, each home has a database on that server in place of SQLite."""
+    make = Home.__init__
+
+    def make_on_server(home, *words, **options):
+        make(home, *words, **options)
+        home.set(database__url=new_database(os.environ["TEST_DATABASE"]))
+
+    with pytest.MonkeyPatch.context() as patch:
+        if os.environ.get("TEST_DATABASE"):
+            patch.setattr(Home, "__init__", make_on_server)
+        yield

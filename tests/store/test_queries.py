@@ -84,7 +84,7 @@ def test_one_leads_until_its_lease_runs_out_and_can_then_commit_nothing(world, t
     assert first.try_to_lead() is None
     assert second.try_to_lead().term == first.term
     with world.store.read() as transaction:
-        later = transaction.head.clock() + timedelta(seconds=17)
+        later = transaction.head.clock() + timedelta(seconds=12)
     monkeypatch.setattr("tradewind.store.head.Head.clock", lambda _: later)
     assert (second.try_to_lead(), second.term) == (None, first.term + 1)
     for write in (first.renew, world.settle):
@@ -95,14 +95,15 @@ def test_one_leads_until_its_lease_runs_out_and_can_then_commit_nothing(world, t
     second.resign()
 
 
-def test_going_from_one_task_to_the_next_is_one_short_transaction(world):
+def test_going_from_one_task_to_the_next_is_one_short_transaction(world, kind):
     world.save(dag(task("t0"), *(task(f"t{n + 1}", f"t{n}") for n in range(200))), dag(task("a"), dag_id="other"))
     statements = []
     event.listen(
         world.store.database.engine, "before_cursor_execute", lambda *call: statements.append(call[2].split()[0])
     )
     assert "t1" in world.end("t0").running
-    assert statements[1:] == ["SELECT", "UPDATE", "UPDATE", "INSERT"]
+    locking = {"sqlite": ["BEGIN"], "postgresql": ["SELECT"], "mysql": ["SET", "UPDATE"]}[kind]
+    assert statements == [*locking, "SELECT", "UPDATE", "UPDATE", "INSERT", *["SET"] * (kind == "mysql")]
 
 
 def test_searches_filter_order_and_page_alike_on_every_database(world):

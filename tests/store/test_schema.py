@@ -14,6 +14,7 @@ from tests.engine.world import dag, task
 from tradewind.model.errors import ConfigError
 from tradewind.store import schema, tables
 from tradewind.store.database import Database, StoreError
+from tradewind.store.mysql_dialect import KEYED_BY_DIGEST
 from tradewind.store.store import Store
 
 
@@ -22,16 +23,29 @@ def execute(store, statement, row=None):
         transaction.connection.execute(statement, row)
 
 
-def test_the_migrations_give_the_declared_tables(world):
+def test_the_migrations_give_the_declared_tables(world, kind):
+    def is_compared(item, name, sort, *_):
+        """What MySQL alone has is tested by what it does."""
+        if kind != "mysql" or sort == "table":
+            return True
+        if sort == "column":
+            return (item.table.name, name) not in {("head", "writes"), *digests}
+        return name not in ("dag_claim_by_path", "fk_dag_claim_dag_file")
+
+    digests = [(table, f"{column}_digest") for table, column in KEYED_BY_DIGEST.items()]
     assert ScriptDirectory(schema.MIGRATIONS).get_current_head() == schema.LATEST_REVISION
+    options = {"version_table": schema.VERSION_TABLE, "include_object": is_compared}
     with world.store.read() as transaction:
-        context = MigrationContext.configure(transaction.connection, opts={"version_table": schema.VERSION_TABLE})
+        context = MigrationContext.configure(transaction.connection, opts=options)
         assert compare_metadata(context, tables.metadata) == []
 
 
-def test_many_may_open_an_empty_database_at_once(url, tmp_path):
-    def open_and_announce(_):
-        store = Store(url, tmp_path)
+def test_many_may_open_an_empty_database_at_once(url, kind, tmp_path):
+    def open_and_announce(number):
+        # Machines that share a server share no folder.
+        folder = tmp_path / str(0 if kind == "sqlite" else number)
+        folder.mkdir(exist_ok=True)
+        store = Store(url, folder)
         with store.write() as transaction:
             transaction.head.announce()
             revision = transaction.head.term_and_revision()[1]
@@ -47,8 +61,9 @@ def test_a_migration_that_fails_leaves_nothing_half_made(url, tmp_path):
     with database.connected() as connection:
         connection.execute(text("CREATE TABLE xcom (other INTEGER)"))
         connection.commit()
-    with pytest.raises(Exception, match="already exists"):
-        schema.ensure_schema(database, tmp_path)
+    for _ in range(2):
+        with pytest.raises(ConfigError, match=r"another program's tables.*xcom"):
+            schema.ensure_schema(database, tmp_path)
     with database.connected() as connection:
         connection.execute(text("DROP TABLE xcom"))
         connection.commit()
@@ -56,10 +71,13 @@ def test_a_migration_that_fails_leaves_nothing_half_made(url, tmp_path):
     Store(url, tmp_path).close()
 
 
-def test_a_newer_schema_is_refused(world, url, tmp_path):
+def test_a_newer_schema_is_refused(world, tmp_path):
     execute(world.store, text(f"UPDATE {schema.VERSION_TABLE} SET version_num = '9999'"))
-    with pytest.raises(ConfigError, match="newer Tradewind"):
-        Store(url, tmp_path)
+    try:
+        with pytest.raises(ConfigError, match="newer Tradewind"):
+            Store(world.store.database.engine.url.render_as_string(hide_password=False), tmp_path)
+    finally:
+        execute(world.store, text(f"UPDATE {schema.VERSION_TABLE} SET version_num = '{schema.LATEST_REVISION}'"))
 
 
 def test_airflows_own_database_is_refused(url, tmp_path):

@@ -3,20 +3,26 @@
 import fcntl
 import os
 import socket
+import time
 import uuid
 from datetime import timedelta
+from pathlib import Path
 
 from msgspec import Struct
 
 from tradewind.config.home import Home
 from tradewind.model.lease import Lease
 from tradewind.scheduler.leader import Deposed
+from tradewind.store.backend import BUSY_SECONDS
 from tradewind.store.store import Store
 from tradewind.store.transaction import Transaction
 from tradewind.worker.messages import as_line
 
-LEASE = timedelta(seconds=15)
-RENEW_SECONDS = 5
+# A standby leads within 15 seconds of a crash, also if it has first to wait for a frozen writer's session to end.
+LEASE = timedelta(seconds=10)
+RENEW_SECONDS = 3
+# A standby can wait this long for its turn to write.
+_STANDBY_SILENCE_SECONDS = BUSY_SECONDS
 
 
 def current_leader(transaction: Transaction, home: Home) -> Lease | None:
@@ -31,6 +37,23 @@ def current_leader(transaction: Transaction, home: Home) -> Lease | None:
         # Alive, or at home elsewhere.
         return lease
     return None
+
+
+def has_standby(home: Home) -> bool:
+    """Whether a scheduler of this home and machine is alive, and has lately found that another leads."""
+    try:
+        with _standby_path(home).open("rb") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return time.time() - os.fstat(lock.fileno()).st_mtime < _STANDBY_SILENCE_SECONDS
+    except FileNotFoundError:
+        pass
+    return False
+
+
+def _standby_path(home: Home) -> Path:
+    return home.run / f"{socket.gethostname()}.standby"
 
 
 def tell_leader(home: Home, message: Struct) -> None:
@@ -52,10 +75,27 @@ class Leadership:
         self._holder = uuid.uuid4().hex
         self._lock_path = home.run / f"{self._holder}.leader"
         self._lock: int | None = None
+        self._standby_lock: int | None = None
         self.term = 0
 
     def try_to_lead(self) -> Lease | None:
         """Take the lead if it is free. Otherwise give the lease that stands in the way."""
+        rival = self._take_lead()
+        if self._is_scheduler:
+            self._show_standing_by(rival is not None)
+        return rival
+
+    def _show_standing_by(self, stands_by: bool) -> None:
+        earlier, self._standby_lock = self._standby_lock, None
+        if stands_by:
+            # Opened afresh, in case the file was removed.
+            self._standby_lock = os.open(_standby_path(self._home), os.O_CREAT | os.O_RDWR, 0o600)
+            fcntl.flock(self._standby_lock, fcntl.LOCK_SH)
+            os.utime(self._standby_lock)
+        if earlier is not None:
+            os.close(earlier)
+
+    def _take_lead(self) -> Lease | None:
         with self._store.read() as transaction:
             if rival := current_leader(transaction, self._home):
                 return rival

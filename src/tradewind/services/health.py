@@ -12,7 +12,7 @@ from importlib import metadata
 from tradewind.config.settings import Settings
 from tradewind.model.errors import TradewindError
 from tradewind.model.lease import Lease
-from tradewind.scheduler.leadership import LEASE, current_leader
+from tradewind.scheduler.leadership import LEASE, current_leader, has_standby
 from tradewind.services.installation import Installation
 from tradewind.store.database import StoreError
 from tradewind.version import __version__
@@ -36,6 +36,10 @@ def leading_scheduler(installation: Installation) -> Lease | None:
     with installation.store.read() as transaction:
         leader = current_leader(transaction, installation.settings.home)
     return leader if leader and leader.is_scheduler else None
+
+
+def stands_by_here(installation: Installation) -> bool:
+    return has_standby(installation.settings.home)
 
 
 def renewed_at(lease: Lease) -> datetime | None:

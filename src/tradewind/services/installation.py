@@ -1,5 +1,6 @@
 """An open installation, and the way in which a command changes it."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -12,10 +13,13 @@ from tradewind.model.states import Dialect
 from tradewind.scheduler.decisions import Decision, take_up
 from tradewind.scheduler.leader import policy_from
 from tradewind.scheduler.leadership import current_leader, tell_leader
+from tradewind.store.database import StoreError
 from tradewind.store.journal import Journal
 from tradewind.store.store import Store
 from tradewind.store.transaction import Transaction
 from tradewind.worker.messages import Wake
+
+_RETRY_SECONDS = 1
 
 
 class Installation:
@@ -67,3 +71,18 @@ class Installation:
     def asking(self, dag_id: str) -> Iterator[Decision]:
         with self.inquiring() as inquiry:
             yield Decision(inquiry.transaction, inquiry.turn, inquiry.engine, inquiry.dag(dag_id))
+
+
+def open_when_reachable(settings: Settings, notify: Callable[[str], None]) -> Installation:
+    """Waits out an outage of a database server, but nothing that the user has to put right."""
+    complaint = None
+    while True:
+        try:
+            return Installation(settings, notify)
+        except StoreError as error:
+            if (settings.database_url or "sqlite").startswith("sqlite"):
+                raise
+            if str(error) != complaint:
+                complaint = str(error)
+                notify(f"{complaint} (will keep trying)")
+            time.sleep(_RETRY_SECONDS)

@@ -113,5 +113,6 @@ class Assets:
                 select(table.c.event_id).where(table.c.dag_id == dag_id, table.c.run_id == run_id)
                 for table in (asset_delivery, partition_use)
             )
-            query = query.where(asset_event.c.id.in_(union(*behind)))
+            # MySQL would work a bare union out again for each event.
+            query = query.where(asset_event.c.id.in_(select(union(*behind).subquery())))
         return query

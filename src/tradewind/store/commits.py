@@ -1,9 +1,11 @@
-"""Tells whether anyone has committed anything, at next to no cost and with no help from the writers."""
+"""Tells whether anyone has committed anything, at next to no cost."""
 
 import sqlite3
 import threading
 
 from tradewind.store.database import Database, StoreError
+
+_MARKS = {"postgresql": "SELECT txid_current_snapshot()::text", "mysql": "SELECT writes FROM head"}
 
 
 class CommitWatch:
@@ -16,7 +18,7 @@ class CommitWatch:
         """It differs after each commit. It may also differ without one."""
         if not self._database.is_sqlite:
             with self._database.reading() as connection:
-                return connection.exec_driver_sql("SELECT txid_current_snapshot()::text").scalar_one()
+                return connection.exec_driver_sql(_MARKS[self._database.kind]).scalar_one()
         with self._lock:
             try:
                 # The number is of one connection, and counts only what the others commit.

@@ -1,7 +1,7 @@
 """The lease, and the revision by which the leader learns of others' writes."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import asdict
 from sqlalchemy import Connection, func, select, update
@@ -10,7 +10,11 @@ from tradewind.model.lease import Lease
 from tradewind.store.statements import chunks, records, select_records
 from tradewind.store.tables import dag, head
 
+CHANNEL = "tradewind"
+
 _TERM_AND_REVISION = select(head.c.term, head.c.revision)
+# PostgreSQL's current_timestamp is the start of the transaction, which may have waited long for the head.
+_CLOCKS = {"sqlite": func.current_timestamp(), "postgresql": func.clock_timestamp(), "mysql": func.utc_timestamp(6)}
 
 
 class Head:
@@ -23,7 +27,7 @@ class Head:
 
     def clock(self) -> datetime:
         """The database's clock, which all machines share."""
-        now = self._connection.execute(select(func.current_timestamp())).scalar_one()
+        now: datetime = self._connection.execute(select(_CLOCKS[self._connection.dialect.name])).scalar_one()
         return now.astimezone(UTC) if now.tzinfo else now.replace(tzinfo=UTC)
 
     def lease(self) -> Lease:
@@ -31,6 +35,15 @@ class Head:
 
     def save_lease(self, lease: Lease) -> None:
         self._connection.execute(update(head), asdict(lease))
+        if lease.holder is None:
+            self._notify()
+
+    def prolong_lease(self, valid_ago: timedelta, by: timedelta) -> None:
+        """Have it last that much from now, if it had not run out so long ago."""
+        now = self.clock()
+        self._connection.execute(
+            update(head).where(head.c.expires_at.between(now - valid_ago, now + by)).values(expires_at=now + by)
+        )
 
     def announce(self, dag_ids: Iterable[str] = ()) -> None:
         """Have the leader read these DAGs' rows again, and the pools, before it decides anything more."""
@@ -38,6 +51,12 @@ class Head:
         self._connection.execute(update(head), {"revision": revision})
         for some in chunks(dag_ids):
             self._connection.execute(update(dag).where(dag.c.dag_id.in_(some)).values(revision=revision))
+        self._notify()
+
+    def _notify(self) -> None:
+        """For `wakeups.listen`. The server sends it with the commit, and not at all without one."""
+        if self._connection.dialect.name == "postgresql":
+            self._connection.exec_driver_sql(f"NOTIFY {CHANNEL}")
 
     def dags_announced_after(self, revision: int) -> list[str]:
         return list(self._connection.scalars(select(dag.c.dag_id).where(dag.c.revision > revision)))

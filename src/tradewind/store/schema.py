@@ -3,7 +3,8 @@
 import fcntl
 from pathlib import Path
 
-from sqlalchemy import Connection, func, inspect, select, text
+from sqlalchemy import Connection, inspect, text
+from sqlalchemy.exc import DBAPIError
 
 from tradewind.model.errors import ConfigError
 from tradewind.store.database import Database
@@ -12,50 +13,65 @@ from tradewind.store.database import Database
 LATEST_REVISION = "0002"
 VERSION_TABLE = "tradewind_version"
 MIGRATIONS = Path(__file__).with_name("migrations")
+# It exists from the start of `db copy` until the copy is complete.
+COPY_MARK = "tradewind_copying"
 
-_POSTGRES_LOCK_KEY = int.from_bytes(b"tradewnd")
 
-
-def ensure_schema(database: Database, lock_folder: Path) -> None:
-    """Safe to call from many processes at once. A migration that is killed leaves the old schema whole."""
+def ensure_schema(database: Database, lock_folder: Path, *, for_copy: bool = False) -> None:
+    """Safe to call from many processes at once. The next call makes up for one that was killed."""
     # The shared lock keeps readers off a new SQLite file: changing its journal mode fails at once if it is busy.
     with (lock_folder / "schema.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
         with database.reading() as connection:
-            if _revision(connection) == LATEST_REVISION:
-                return
-        fcntl.flock(lock, fcntl.LOCK_UN)
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        with database.connected() as connection:
-            _refuse_foreign(connection, database.name)
-            if database.is_sqlite:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                connection.execute(select(func.pg_advisory_xact_lock(_POSTGRES_LOCK_KEY)))
-            _upgrade(connection, database.name)
-            connection.commit()
+            names = inspect(connection).get_table_names()
+            refuse_airflows(names, database.name)
+            if COPY_MARK in names and not for_copy:
+                raise ConfigError(
+                    f"{database.name} holds a copy that is not complete. Wait for `tradewind db copy` or "
+                    "`tradewind db restore` to end, or run it again."
+                )
+            is_current = _revision(connection, names, database.name) == LATEST_REVISION
+        if not is_current:
+            fcntl.flock(lock, fcntl.LOCK_UN)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            with database.connected() as connection, database.backend.migrating(connection):
+                _upgrade(connection, database)
+    database.is_in_use = True
 
 
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table(VERSION_TABLE):
+def refuse_airflows(table_names: list[str], name: str) -> None:
+    if "dag_run" in table_names:
+        raise ConfigError(f"{name} is Airflow's database. Give Tradewind an empty one of its own.")
+
+
+def _revision(connection: Connection, table_names: list[str], name: str) -> str | None:
+    if VERSION_TABLE not in table_names:
         return None
     revision: str | None = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    if revision and revision > LATEST_REVISION:
+        raise ConfigError(f"{name} was written by a newer Tradewind (schema {revision}). Upgrade Tradewind.")
     return revision
 
 
-def _refuse_foreign(connection: Connection, name: str) -> None:
-    if inspect(connection).has_table("dag_run"):
-        raise ConfigError(f"{name} is Airflow's database. Give Tradewind an empty one of its own in [database] url.")
-
-
-def _upgrade(connection: Connection, name: str) -> None:
+def _upgrade(connection: Connection, database: Database) -> None:
     from alembic import command
     from alembic.config import Config
 
-    revision = _revision(connection)
-    if revision and revision > LATEST_REVISION:
-        raise ConfigError(f"{name} was written by a newer Tradewind (schema {revision}). Upgrade Tradewind.")
+    from tradewind.store.backups import back_up_file
+
+    revision = _revision(connection, inspect(connection).get_table_names(), database.name)
+    if revision == LATEST_REVISION:
+        return
+    if revision and database.is_sqlite:
+        back_up_file(Path(database.name), Path(f"{database.name}.schema-{revision}"))
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    try:
+        command.upgrade(config, "head")
+    except DBAPIError as error:
+        if revision or "already exists" not in str(error.orig):
+            raise
+        raise ConfigError(
+            f"{database.name} holds another program's tables: {' '.join(str(error.orig).split())}. "
+            "Give Tradewind an empty database of its own."
+        ) from error

@@ -17,6 +17,7 @@ from sqlalchemy import (
     extract,
     false,
     func,
+    literal_column,
     or_,
     select,
     type_coerce,
@@ -120,6 +121,8 @@ class Searches:
         start, end = table.c.started_at, table.c.ended_at
         if self._connection.dialect.name == "sqlite":
             return type_coerce((func.julianday(end) - func.julianday(start)) * _SECONDS_A_DAY, Float)
+        if self._connection.dialect.name == "mysql":
+            return type_coerce(func.timestampdiff(literal_column("MICROSECOND"), start, end), Float) * 1e-6
         return cast(extract("epoch", end - start), Float)
 
     def runs(self, query: Query) -> Found[Run]:
@@ -152,7 +155,7 @@ class Searches:
                 select(use.c.event_id).where(use.c.dag_id == consumed_by.dag_id, use.c.run_id == consumed_by.run_id)
                 for use in _USES_OF_EVENTS
             )
-            rows = rows.where(asset_event.c.id.in_(union(*behind)))
+            rows = rows.where(asset_event.c.id.in_(select(union(*behind).subquery())))
         page, total = page_of(self._connection, rows, _columns(asset_event), query, [asset_event.c.id])
         return Found(records(self._connection, AssetEvent, page), total)
 

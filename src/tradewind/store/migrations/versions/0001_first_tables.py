@@ -8,6 +8,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    is_mysql = op.get_bind().dialect.name == "mysql"
     op.create_table(
         "account",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -98,6 +99,7 @@ def upgrade() -> None:
         sa.Column("host", sa.String(length=255), nullable=True),
         sa.Column("is_scheduler", sa.Boolean(), nullable=False),
         sa.Column("expires_at", sa.DateTime(), nullable=True),
+        *([sa.Column("writes", sa.BigInteger(), server_default="0", nullable=False)] if is_mysql else []),
         sa.CheckConstraint("id = 1", name=op.f("ck_head_one_row")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_head")),
     )
