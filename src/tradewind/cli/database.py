@@ -1,15 +1,17 @@
 """`db`."""
 
+import os
 from collections import Counter
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from tradewind.cli import common
 from tradewind.cli.common import Output, RemoveLogs, Verbose, Yes
 from tradewind.cli.output import Format, confirm, counted, say, show
 
-app = common.group("Set up, check and clean the database.")
+app = common.group("Set up, check, clean, copy and back up the database.")
 
 _MAX_BATCH_SIZE = 500
 
@@ -84,6 +86,65 @@ def clean(
     if yes:
         show_counts(counts)
     say(f"Removed {counted(counts.total(), 'row')}." + (f" A copy is in {archive}." if archive else ""))
+
+
+@app.command()
+def copy(
+    url: Annotated[
+        str,
+        Argument(
+            metavar="URL",
+            envvar="TRADEWIND_COPY_TO",
+            help="An empty database. To keep its password out of the list of processes, use the variable.",
+        ),
+    ],
+    output: Output = Format.TABLE,
+    verbose: Verbose = False,
+) -> None:
+    """Copy the database to another, such as from SQLite to a server. Stop the scheduler and the web server first."""
+    from tradewind.services import database_copies
+
+    installation = common.open_installation(verbose)
+    name, counts = database_copies.copy_to(installation, url)
+    _show_copied(name, counts, output)
+    home = installation.settings.home
+    say(
+        "To use it, set [database] url to its URL. Every machine needs the key of the stored secrets "
+        f"([core] fernet_key, or else {home.state / 'secret.key'}). The tasks' logs are not in the database: they "
+        f"stay in {home.logs}."
+    )
+
+
+@app.command()
+def backup(
+    path: Annotated[Path, Argument(metavar="FILE", help="A new file. It is an SQLite database.")],
+    verbose: Verbose = False,
+) -> None:
+    """Save the database as it is at one instant. It is safe while the scheduler runs."""
+    from tradewind.services import database_copies
+
+    installation = common.open_installation(verbose)
+    database_copies.back_up(installation, path)
+    say(
+        f"Saved {installation.store.database.name} in {path}. It holds neither the tasks' logs nor the key of its "
+        f"secrets ([core] fernet_key, or else {installation.settings.home.state / 'secret.key'})."
+    )
+
+
+@app.command()
+def restore(
+    path: Annotated[Path, Argument(metavar="FILE", help="What `db backup` made.")], output: Output = Format.TABLE
+) -> None:
+    """Fill the database from a backup. It has to be empty, as it is after `db reset`."""
+    from tradewind.config.settings import Settings
+    from tradewind.services import database_copies
+
+    _show_copied(*database_copies.restore(Settings(os.environ), path), output)
+
+
+def _show_copied(name: str, counts: dict[str, int], output: Format) -> None:
+    show(({"table": table, "rows": count} for table, count in sorted(counts.items())), output)
+    say(f"Copied {counted(sum(counts.values()), 'row')} to {name}. The counts of all tables agree.")
 
 
 @app.command()

@@ -20,6 +20,8 @@ class Backend(ABC):
     """Made from a URL and its name. It connects only when it is first used."""
 
     engine: Engine
+    # The size of the largest text that can be stored, where a setting of the server limits it.
+    most_value_bytes: int | None = None
 
     @abstractmethod
     def begin_reading(self, connection: Connection) -> None:
@@ -40,7 +42,3 @@ class Backend(ABC):
     def is_outage(self, error: DBAPIError) -> bool:
         """Beyond those that the driver calls operational."""
         return False
-
-    def most_value_bytes(self) -> int | None:
-        """The size of the largest text that can be stored, where a setting of the server limits it."""
-        return None

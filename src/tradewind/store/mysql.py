@@ -4,7 +4,7 @@ import contextlib
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import Any
 
 from pymysql.constants import ER
 from sqlalchemy import URL, Connection, create_engine, event
@@ -65,7 +65,10 @@ class MySQL(Server):
         event.listen(self.engine, "do_connect", self._connect)
 
     def _connect(self, _dialect: object, _record: object, _words: object, options: dict[str, Any]) -> Any:
-        return mysql_connection.Connection(self._name, options)
+        connection = mysql_connection.Connection(self._name, options)
+        # A session keeps the limit that it began with, so a higher one does not hold for all.
+        self.most_value_bytes = min(connection.most_value_bytes, self.most_value_bytes or connection.most_value_bytes)
+        return connection
 
     def begin_reading(self, connection: Connection) -> None:
         """Every session reads from a snapshot."""
@@ -111,10 +114,6 @@ class MySQL(Server):
 
     def is_outage(self, error: DBAPIError) -> bool:
         return _code(error) in _READ_ONLY
-
-    def most_value_bytes(self) -> int:
-        with self.engine.connect() as connection:
-            return cast("mysql_connection.Connection", connection.connection.driver_connection).most_value_bytes
 
 
 def _is_seconds(text: str) -> bool:

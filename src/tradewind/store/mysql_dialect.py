@@ -6,7 +6,7 @@ It is a dialect of our own, so that tables, migrations and queries need no varia
 import re
 from typing import Any
 
-from sqlalchemy import BindParameter, Column, Integer, Table
+from sqlalchemy import Column, Integer, Table
 from sqlalchemy.dialects.mysql.base import MySQLDDLCompiler, MySQLTypeCompiler
 from sqlalchemy.dialects.mysql.mysqldb import MySQLCompiler_mysqldb
 from sqlalchemy.dialects.mysql.pymysql import MySQLDialect_pymysql
@@ -65,7 +65,7 @@ class _Definitions(MySQLDDLCompiler):
 
 class _Statements(MySQLCompiler_mysqldb):
     def visit_binary(self, binary: Any, *more: Any, **options: Any) -> Any:
-        if binary.operator is operators.eq and _needs_digest(binary.left) and isinstance(binary.right, BindParameter):
+        if binary.operator is operators.eq and _needs_digest(binary.left):
             digest = f"{self.preparer.format_table(binary.left.table)}.{binary.left.name}_digest"
             return f"{digest} = UNHEX(SHA2({self.process(binary.right, **options)}, 256))"
         return super().visit_binary(binary, *more, **options)  # type: ignore[no-untyped-call]

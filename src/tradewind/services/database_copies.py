@@ -1,0 +1,90 @@
+"""Moving an installation's database to another, backing it up, and restoring it."""
+
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import URL
+
+from tradewind.config.airflow_home import AirflowHome
+from tradewind.config.settings import Settings
+from tradewind.model.errors import ConflictError, NotFoundError, TradewindError
+from tradewind.scheduler.leadership import current_leader
+from tradewind.services.installation import Installation
+from tradewind.store.backups import back_up_file, whole_or_not_at_all
+from tradewind.store.copying import copy_rows, release
+from tradewind.store.database import Database
+from tradewind.store.schema import VERSION_TABLE
+from tradewind.store.store import Store
+
+
+def copy_to(installation: Installation, url: str) -> tuple[str, dict[str, int]]:
+    """Gives the target's name, and the count of each table."""
+    source, home = installation.store, installation.settings.home
+    with closing(Database(url, "The target")) as target:
+        if target.name == source.database.name:
+            raise ConflictError(f"{target.name} is the database in use. Name an empty one.")
+        with source.read() as snapshot:
+            if leader := current_leader(snapshot, home):
+                who = "A scheduler" if leader.is_scheduler else "A backfill or test"
+                raise ConflictError(f"{who} on {leader.host} is using the database. Stop it first.")
+            for instance in snapshot.runs.instances_with_live_attempts(None):
+                raise ConflictError(
+                    f"{instance.task_id} of {instance.dag_id} is recorded as running in {instance.run_id}. Pause the "
+                    "DAGs, let a scheduler see their tasks out, and stop it."
+                )
+            before = snapshot.head.term_and_revision()
+            counts = copy_rows(snapshot.connection, target, home.run)
+        with source.read() as transaction:
+            if transaction.head.term_and_revision() != before:
+                raise ConflictError(
+                    "A scheduler or a command changed the runs or DAGs during the copy. Stop it, and copy again."
+                )
+        release(target)
+        return target.name, counts
+
+
+def back_up(installation: Installation, path: Path) -> None:
+    """To an SQLite file, whatever the database is, and as it was at one instant."""
+    database = installation.store.database
+    if path.exists():
+        raise ConflictError(f"{path} exists already. Name a new file.")
+    if not path.parent.is_dir():
+        raise NotFoundError(f"There is no folder {path.parent}. Make it first.")
+    if database.is_sqlite:
+        back_up_file(Path(database.name), path)
+        return
+    with (
+        whole_or_not_at_all(path) as draft,
+        closing(Database(_url_of(draft))) as target,
+        database.reading() as snapshot,
+    ):
+        copy_rows(snapshot, target, installation.settings.home.run)
+        release(target)
+
+
+def restore(settings: Settings, path: Path) -> tuple[str, dict[str, int]]:
+    """Into the database that the settings name, which has to be empty. Gives what `copy_to` does."""
+    if not path.is_file():
+        raise NotFoundError(f"There is no file {path}. Name one that `tradewind db backup` made.")
+    url = AirflowHome(settings).our_database_url()
+    settings.home.create()
+    with tempfile.TemporaryDirectory(dir=settings.home.run) as folder:
+        # A backup of an older release is migrated, and that must not change it.
+        back_up_file(path, working_copy := Path(folder, path.name))
+        with closing(sqlite3.connect(working_copy)) as file:
+            if not file.execute(f"PRAGMA table_info({VERSION_TABLE})").fetchall():
+                raise TradewindError(f"{path} is not Tradewind's. Name a file that `tradewind db backup` made.")
+        with (
+            closing(Store(_url_of(working_copy), Path(folder))) as source,
+            closing(Database(url)) as target,
+            source.database.reading() as snapshot,
+        ):
+            counts = copy_rows(snapshot, target, settings.home.run)
+            release(target)
+            return target.name, counts
+
+
+def _url_of(path: Path) -> str:
+    return URL.create("sqlite", database=str(path.absolute())).render_as_string()
