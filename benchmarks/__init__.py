@@ -1,1 +1,1 @@
-"""Races Tradewind against Airflow. Run `python -m benchmarks --help` in the project's folder."""
+"""Races Tradewind against its peers. Run `python -m benchmarks --help` in the project's folder."""

@@ -2,19 +2,37 @@
 
 import os
 import time
-from pathlib import Path
-
-CHAIN_LENGTH = 20
-FAN_WIDTH = 200
 
 
-def stamp(execution, run_id, ti):
-    with open(Path(os.environ["STAMPS"], run_id), "a") as file:
-        file.write(f"{ti.task_id} {time.time()} {os.getpid()} {execution}\n")
+def write(job, run, task, execution):
+    line = f"{run} {task} {time.time()} {os.getpid()} {execution}\n"
+    with open(os.path.join(os.environ["STAMPS"], job), "a") as file:
+        file.write(line)
 
 
-def gate(execution, run_id, ti):
+def wait_at_gate(job):
     """Holds the run until the command that triggered it has exited, so that the two do not share the CPU."""
-    while not Path(os.environ["STAMPS"], f"{run_id}.go").exists():
+    folder = os.environ["STAMPS"]
+    while os.path.exists(folder) and not os.path.exists(os.path.join(folder, f"{job}.go")):
         time.sleep(0.01)
-    stamp(execution, run_id, ti)
+
+
+class Work:
+    """Made once at the top of a file, so that its stamps tell one execution of the file from another."""
+
+    def __init__(self, job):
+        self.job, self.execution = job, os.urandom(8).hex()
+
+    def stamp(self, task, run="-"):
+        write(self.job, run, task, self.execution)
+
+    def gate(self):
+        self.step("gate")
+
+    def step(self, task):
+        if task == "gate":
+            wait_at_gate(self.job)
+        self.stamp(task)
+
+    def stamp_tick(self, task, data_interval_end):
+        self.stamp(task, run=data_interval_end.timestamp())

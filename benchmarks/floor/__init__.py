@@ -1,0 +1,1 @@
+"""The least that the work could cost on this machine, with no scheduler."""

@@ -1,0 +1,1 @@
+"""The other schedulers, and how each is set up."""

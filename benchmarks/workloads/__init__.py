@@ -1,0 +1,1 @@
+"""The work that is timed. Each measure gives one sample, of which less is better."""
