@@ -16,6 +16,7 @@ from tradewind.model.timing import Interval, PlannedRun
 from tradewind.schedules.timing import Timing
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag, require_inside
+from tradewind.services.takeover import refuse_if_airflows
 from tradewind.services.timetables import last_due_interval, runs_after
 
 
@@ -89,8 +90,10 @@ def set_paused(installation: Installation, dag: KnownDag, paused: bool, *, from_
     passed = None
     if from_next and dag.timing.is_custom:
         passed = last_due_interval(installation, dag, cursor_of(installation, dag.record), datetime.now(UTC))
-    with installation.deciding(dag.dag_id) as (_, turn, _, state):
+    with installation.deciding(dag.dag_id) as (transaction, turn, _, state):
         record = state.record
+        if record.paused and not paused:
+            refuse_if_airflows(transaction, dag.dag_id)
         if record.paused == paused and not (from_next or record.draining_since):
             return
         cursor = cursor_of(installation, record)

@@ -15,6 +15,7 @@ from tradewind.store.callbacks import Callbacks
 from tradewind.store.dags import Dags
 from tradewind.store.head import Head
 from tradewind.store.history import History
+from tradewind.store.imports import Imports
 from tradewind.store.kept_state import KeptState
 from tradewind.store.pools import Pools
 from tradewind.store.runs import Runs
@@ -37,6 +38,7 @@ class Transaction:
         self.history = History(connection)
         self.accounts = Accounts(connection)
         self.audit = Audit(connection)
+        self.imports = Imports(connection)
         self.assignments = Assignments(connection)
 
     def secrets(self, cipher: Cipher) -> Secrets:
