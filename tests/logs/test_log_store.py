@@ -10,11 +10,10 @@ import pytest
 from tests.logs.building import NAME, SECRET, Place, content
 from tradewind.config.logs import remote_logs
 from tradewind.config.settings import Settings
-from tradewind.model.errors import UsageError
+from tradewind.model.errors import LogStorageError, UsageError
 from tradewind.scheduler import log_follower
 from tradewind.scheduler.log_follower import LogFollower
 from tradewind.store.logs import pieces, plain_files
-from tradewind.store.logs.errors import LogStorageError
 from tradewind.store.logs.storage import Storage
 
 everywhere = pytest.mark.parametrize("place", ["home", "folder", "s3"], indirect=True)

@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta
 from typing import BinaryIO
 from weakref import WeakKeyDictionary
 
+from tradewind.model.errors import LogStorageError
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.states import FINISHED_TASK_STATES
 from tradewind.services.installation import Installation
 from tradewind.services.runs import instances_of
-from tradewind.store.logs.errors import LogStorageError
 from tradewind.store.logs.log_store import LogStore
 from tradewind.worker.logs import folder_of_logs, log_name
 

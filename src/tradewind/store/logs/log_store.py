@@ -23,9 +23,8 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from tradewind.config.logs import remote_logs
 from tradewind.config.settings import Settings
-from tradewind.model.errors import UsageError
+from tradewind.model.errors import LogStorageError, UsageError
 from tradewind.store.logs import plain_files
-from tradewind.store.logs.errors import LogStorageError
 from tradewind.store.store import Store
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tradewind.store.logs.errors import LogStorageError
+from tradewind.model.errors import LogStorageError
 from tradewind.store.logs.storage import Storage
 
 # A join is done in memory, and leaves objects of this size alone.

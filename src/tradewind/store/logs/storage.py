@@ -10,8 +10,7 @@ from typing import Any
 from tradewind.config.logs import RemoteLogs
 from tradewind.config.sensitive import STARS
 from tradewind.config.settings import Settings
-from tradewind.model.errors import TradewindError
-from tradewind.store.logs.errors import LogStorageError
+from tradewind.model.errors import LogStorageError, TradewindError
 from tradewind.store.logs.login import S3_SCHEMES, options_for
 from tradewind.store.store import Store
 
