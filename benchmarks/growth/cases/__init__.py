@@ -1,0 +1,1 @@
+"""Each case measures one kind of growth at the size that it is given."""
