@@ -16,6 +16,8 @@ from tradewind.model.timing import Interval
 
 _SQLITE_PREFIX = "sqlite:///"
 _SQLITE_URL = re.compile(r"sqlite(?:\+\w+)?:///([^?]+)")
+# Where the header of a SQLite file tells its journal mode.
+_FORMAT_BYTE, _WAL_FORMAT = 18, b"\x02"
 # Keys that only one version writes into the airflow.cfg that it generates.
 _TELLING_KEYS = {
     Dialect.AIRFLOW_3: (("core", "execution_api_server_url"), ("dag_processor", "dag_bundle_config_list")),
@@ -125,13 +127,24 @@ class AirflowHome:
         if not path.is_file():
             yield None, set()
             return
-        # Opened merely read-only, a database in WAL mode would get side files that we must not leave there.
-        mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
         try:
-            with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as database:
+            with closing(open_read_only(path)) as database:
                 yield database, {row[1] for row in database.execute("PRAGMA table_info(dag_run)")}
-        except sqlite3.Error as error:
+        except (sqlite3.Error, OSError) as error:
             raise UnreadableHistory from error
+
+
+def is_closed_wal_database(path: Path) -> bool:
+    """Then nobody has it open, and all its data is in the one file."""
+    with path.open("rb") as file:
+        is_in_wal_mode = file.read(_FORMAT_BYTE + 1)[_FORMAT_BYTE:] == _WAL_FORMAT
+    return is_in_wal_mode and not os.path.exists(f"{path.resolve()}-wal")
+
+
+def open_read_only(path: Path) -> sqlite3.Connection:
+    """Opened merely read-only, a database in WAL mode would get side files, or have its -shm file rewritten."""
+    mode = "immutable=1" if is_closed_wal_database(path) else "mode=ro&readonly_shm=1"
+    return sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)
 
 
 def _instant(text: str) -> datetime:

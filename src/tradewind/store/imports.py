@@ -88,7 +88,7 @@ class Imports:
 
     def runs(self, dag_id: str, run_ids: Collection[str]) -> dict[str, PastRun]:
         """Each with its task instances only."""
-        found = {}
+        found: dict[str, PastRun] = {}
         for some in chunks(run_ids):
             run, instance = tables.run, tables.task_instance
             query = select_records(run, Run).where(run.c.dag_id == dag_id, run.c.run_id.in_(some))
@@ -164,5 +164,9 @@ class Imports:
             for each in self._connection.scalars(query.where(_delivery.c.event_id.in_(some)))
         }
 
-    def forget_waiting_events(self, dag_id: str) -> None:
-        self._connection.execute(delete(_delivery).where(_delivery.c.dag_id == dag_id, _delivery.c.run_id.is_(None)))
+    def forget_waiting_events(self, dag_id: str, *, but_for_uris: Collection[str]) -> None:
+        event = tables.asset_event
+        query = select(event.c.id, event.c.uri).join(_delivery)
+        waiting = self._connection.execute(query.where(_delivery.c.dag_id == dag_id, _delivery.c.run_id.is_(None)))
+        rows = [{"dag_id": dag_id, "event_id": event_id} for event_id, uri in waiting if uri not in but_for_uris]
+        execute_for_each(self._connection, _UNDELIVER, rows)

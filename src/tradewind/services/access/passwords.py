@@ -1,4 +1,4 @@
-"""Passwords, which are kept only as argon2 hashes."""
+"""Passwords, which are kept only as hashes: argon2's, or for a user imported from Airflow, Werkzeug's."""
 
 import secrets
 
@@ -28,11 +28,22 @@ def hash_password(password: str) -> str:
     return _hasher.hash(as_bytes(password))
 
 
+def is_from_werkzeug(password_hash: str) -> bool:
+    return password_hash.startswith(("scrypt:", "pbkdf2:"))
+
+
 def matches(password_hash: str | None, password: str) -> bool:
     """It takes as long with no hash, so that the time does not tell which users exist."""
     if password_hash is None:
         _hasher.hash(as_bytes(password))
         return False
+    if is_from_werkzeug(password_hash):
+        from werkzeug.security import check_password_hash
+
+        try:
+            return check_password_hash(password_hash, password)
+        except ValueError:
+            return False
     try:
         return _hasher.verify(password_hash, as_bytes(password))
     except (VerificationError, InvalidHashError):

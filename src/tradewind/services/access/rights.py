@@ -8,6 +8,8 @@ from tradewind.services.installation import Installation
 
 ONE_DAG, RUNS_OF_ONE_DAG = "DAG:", "DAG Run:"
 ADMIN = "Admin"
+# Grants nothing. A role that has it gets no part of a DAG that it does not name, as in Airflow.
+ONLY_AS_LISTED = Permission(Action.READ, "Only As Listed")
 
 # To read one of these takes leave to read its DAG too, and to change one takes leave to edit its DAG.
 PARTS_OF_A_DAG = frozenset(
@@ -81,7 +83,7 @@ class Rights:
         from_files = self._grants_by_dag()
         for role in self._roles:
             # A role that names no part of a DAG would be of no use by Airflow's rule, so its DAGs come whole.
-            gets_parts = not any(each.resource in PARTS_OF_A_DAG for each in role.permissions)
+            gets_parts = not any(each.resource in PARTS_OF_A_DAG or each == ONLY_AS_LISTED for each in role.permissions)
             for dag_id, granted in _granted_to(role, from_files).items():
                 found.setdefault(dag_id, set()).update(granted, _parts_implied_by(granted) if gets_parts else ())
         return found

@@ -9,7 +9,7 @@ import msgspec
 from tradewind.config.secret_files import MAX_FILE_BYTES
 from tradewind.model.access import Action, Permission, Resource, Role
 from tradewind.model.errors import NotFoundError, TradewindError, UsageError, did_you_mean
-from tradewind.services.access.rights import BUILT_IN_ROLES, ONE_DAG, RUNS_OF_ONE_DAG, Rulebook
+from tradewind.services.access.rights import BUILT_IN_ROLES, ONE_DAG, ONLY_AS_LISTED, RUNS_OF_ONE_DAG, Rulebook
 from tradewind.services.installation import Installation
 from tradewind.store.transaction import Transaction
 
@@ -167,6 +167,8 @@ def _action(name: str) -> Action:
 def _resource(name: str) -> str:
     if name.startswith((ONE_DAG, RUNS_OF_ONE_DAG)):
         check_name(name.partition(":")[2], "A DAG's id")
+        return name
+    if name == ONLY_AS_LISTED.resource:
         return name
     try:
         return Resource(_RENAMED.get(name, name))

@@ -1,0 +1,1 @@
+"""Brings in what another scheduler holds: an Airflow installation, or a crontab."""
