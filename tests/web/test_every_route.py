@@ -8,14 +8,14 @@ from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
 
 from tests.support.web import PASSWORD
-from tradewind.web.access import Rule, open_to_all
+from tradewind.web.access import Rule, checks_attempts_keys, open_to_all
 
 RANKS = (None, "public", "viewer", "user", "op", "admin")
 READS, CHANGES = "GET", "(POST|PUT|PATCH|DELETE)"
 API = "(/api/v[12])?"
 # The first that fits gives the lowest rank that is let in.
 LOWEST = [
-    (r"\w+ /login/?|POST /auth/token|GET /static/.*", None),
+    (r"\w+ /login/?|POST /auth/token|GET /static/.*|GET /execution/greeting", None),
     (rf"GET {API}(/monitor)?/health|GET /api/v[12]/version", None),
     (r"\w+ /(account|logout)", "public"),
     (r"GET /(admin/?|home|dags/|dag_runs|datasets|dag-dependencies|security/\w+|\w+/list/|admin/\w+/)", "public"),
@@ -57,7 +57,7 @@ def site(shared_web):
 
 def rules_of(dependant):
     for each in dependant.dependencies:
-        if isinstance(each.call, Rule) or each.call is open_to_all:
+        if isinstance(each.call, Rule) or each.call in (open_to_all, checks_attempts_keys):
             yield each.call
         yield from rules_of(each)
 
@@ -110,7 +110,10 @@ def test_each_role_is_let_in_where_it_should_be_and_nowhere_else(site, username)
     for method, route, path in requests_to(site.app, dag_id="absent"):
         lowest = next(rank for pattern, rank in LOWEST if re.fullmatch(pattern, f"{method} {route}"))
         status, _ = ask(method, path)
-        if RANKS.index(username) < RANKS.index(lowest):
+        if method == "POST" and route.startswith("/execution/"):
+            # No login opens the workers' API.
+            is_right = status == 403
+        elif RANKS.index(username) < RANKS.index(lowest):
             is_right = status == (403 if username else 401)
         else:
             is_right = status not in (401, 403, 500) or (method, route, status) == ("POST", "/login", 401)

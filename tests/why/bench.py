@@ -95,7 +95,7 @@ class Bench:
         for line in row["remedy"].split(" && "):
             program, *words = shlex.split(line)
             assert program == "tradewind"
-            self.home.start(*words) if words == ["scheduler"] else self.run(*words, answer=answer)
+            self.home.start(*words) if words[0] in ("scheduler", "celery") else self.run(*words, answer=answer)
 
     def reaches(self, dag_id, *states):
         """Wait until the DAG's runs, oldest first, have these states."""

@@ -7,6 +7,7 @@ import holidays
 
 from tests.engine.world import World, at
 from tests.support.home import wait_until
+from tests.support.services import free_port
 from tests.why.bench import days
 from tradewind.engine import own_runs
 from tradewind.model.waits import Reason
@@ -337,6 +338,19 @@ def test_deferred(live):
     live.write("asleep", "DateTimeSensorAsync(task_id='a', target_time='2999-01-01') >> work('b')", before=sensor)
     live.apply(live.why("deferred", "asleep"))
     live.succeeds("asleep")
+
+
+@covers(Reason.NO_WORKER)
+def test_no_worker(alone, redis_url):
+    home = alone.home
+    home.set(core__executor="CeleryExecutor", celery__broker_url=redis_url, webserver__web_server_port=free_port())
+    alone.write("queued", "work('a', queue='gpu')")
+    home.start("standalone")
+    wait_until(lambda: home.runs("queued"))
+    row = alone.why("no_worker", "queued")
+    assert row["message"] == "It waits for a worker on the queue 'gpu'. None has ever been heard on it."
+    alone.apply(row)
+    alone.succeeds("queued")
 
 
 @covers(Reason.STILL_STOPPING)

@@ -11,6 +11,7 @@ OLD_COMMANDS = {
     "datasets": "assets",
     "delete_dag": "dags delete",
     "delete_user": "users delete",
+    "flower": "celery flower",
     "initdb": "db init",
     "list_dag_runs": "dags list-runs",
     "list_dags": "dags list",
@@ -30,9 +31,10 @@ OLD_COMMANDS = {
     "trigger_dag": "dags trigger",
     "unpause": "dags unpause",
     "upgradedb": "db migrate",
+    "worker": "celery worker",
 }
 _FLAGS = {"-sd": "--subdir", "-dr": "--dry-run", "-tp": "--task-params", "-dx": "--dag-regex", "--no-confirm": "--yes"}
-_FLAGS_OF_COMMAND = {"clear": {"-c": "--yes"}, "run": {"-int": "--interactive"}}
+_FLAGS_OF_COMMAND = {"clear": {"-c": "--yes"}, "run": {"-int": "--interactive"}, "worker": {"-cn": "-H"}}
 # In 1.10 a flag chose what these do. Each has today's group, and its command for each such flag.
 _COMMON_ACTIONS = {"-s": "set", "-g": "get", "-x": "delete", "-i": "import", "-e": "export"}
 _ACTIONS = {

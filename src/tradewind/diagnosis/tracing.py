@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tradewind.diagnosis import endings, outside
+from tradewind.diagnosis import endings, outside, workers
 from tradewind.diagnosis.inquiry import Inquiry
 from tradewind.engine.dag_state import DagState
 from tradewind.engine.past import wait_for_past
@@ -129,7 +129,8 @@ class Tracer:
             return Wait(Reason.RUNNING, f"It has been running for {how_long}, since {instant(began)}.")
         if instance.state in FINISHED_TASK_STATES or run.state in FINISHED_RUN_STATES:
             return self._past_that_ended(run, instance) or endings.end_of_task(board, instance)
-        return engine.wait_of_task(turn, run, instance) or _READY
+        wait = engine.wait_of_task(turn, run, instance) or _READY
+        return workers.with_whereabouts(inquiry, instance, wait) if wait.reason is Reason.NO_WORKER else wait
 
     def _past_that_ended(self, run: Run, instance: TaskInstance) -> Wait | None:
         """A backfill gives a run up where it would wait for ever for an earlier one."""

@@ -18,7 +18,7 @@ from tradewind.model.changes import EndedAttempt, StartAttempt
 from tradewind.model.dag_spec import TaskSpec
 from tradewind.model.deferrals import Awakening, Resumption
 from tradewind.model.runs import NOT_MAPPED, Outcome, Result, Run, TaskInstance, TaskKey
-from tradewind.model.states import FINISHED_TASK_STATES, RunState, TaskState
+from tradewind.model.states import FINISHED_TASK_STATES, LIVE_TASK_STATES, RunState, TaskState
 from tradewind.model.timing import after
 from tradewind.model.waits import Wait
 
@@ -161,12 +161,23 @@ class ActiveRun:
 
     def start(self, turn: Turn, instance: TaskInstance, attempt_id: str) -> None:
         may_retry = not (self.order and self.order.disable_retry)
-        tries.begin(turn, instance, self.graph.tasks[instance.task_id], may_retry=may_retry)
+        task = self.graph.tasks[instance.task_id]
+        tries.begin(turn, instance, task, may_retry=may_retry)
+        # A test needs no worker, and its file may be on no other machine.
+        queue = task.queue if self._policy.uses_workers and not (self.order and self.order.is_test) else None
+        if queue is not None and not tries.continues_its_try(instance):
+            instance.started_at = None
         instance.attempt_id = attempt_id
         self.ready.discard(instance.key)
         self.live[attempt_id] = instance
-        self.instances.set_state(turn.changes, instance, TaskState.RUNNING)
-        turn.changes.start_attempt(StartAttempt(attempt_id, self.run, instance, self.graph.fileloc))
+        self.instances.set_state(turn.changes, instance, TaskState.RUNNING if queue is None else TaskState.QUEUED)
+        turn.changes.start_attempt(StartAttempt(attempt_id, self.run, instance, self.graph.fileloc, queue))
+
+    def attempt_claimed(self, turn: Turn, attempt_id: str, claimed_at: datetime) -> None:
+        instance = self.live[attempt_id]
+        if instance.state is TaskState.QUEUED:
+            instance.started_at = instance.started_at or claimed_at
+            self.instances.set_state(turn.changes, instance, TaskState.RUNNING)
 
     def attempt_ended(self, turn: Turn, attempt_id: str, outcome: Outcome) -> None:
         instance = self.live.pop(attempt_id)
@@ -175,7 +186,7 @@ class ActiveRun:
         turn.changes.end_attempt(EndedAttempt(attempt_id, instance, outcome.result, outcome.reason, ended_at))
         if outcome.result is Result.NEVER_STARTED:
             tries.take_back(instance)
-        if instance.state is TaskState.RUNNING and outcome.result is not Result.NEVER_STARTED:
+        if instance.state in LIVE_TASK_STATES and outcome.result is not Result.NEVER_STARTED:
             self._conclude(turn, instance, outcome, ended_at)
         else:
             # It was cleared or given up while it ran, and then its result no longer counts; or it never ran.

@@ -90,6 +90,10 @@ class Engine:
     def live_attempts(self) -> dict[str, TaskInstance]:
         return {attempt_id: active.live[attempt_id] for attempt_id, active in self._under_way.attempts.items()}
 
+    def attempt_claimed(self, turn: Turn, attempt_id: str, claimed_at: datetime) -> None:
+        if active := self._under_way.attempts.get(attempt_id):
+            active.attempt_claimed(turn, attempt_id, claimed_at)
+
     def attempt_ended(self, turn: Turn, attempt_id: str, outcome: Outcome) -> None:
         """A result is fenced by its attempt: one that was recorded before, or given up, changes nothing."""
         if active := self._under_way.attempts.get(attempt_id):
@@ -193,7 +197,9 @@ class Engine:
         """Why an unfinished task is not running."""
         if instance.state in FINISHED_TASK_STATES or instance.state is TaskState.RUNNING:
             return None
+        active = self.dags[run.dag_id].runs.active.get(run.run_id)
+        if active and instance.state is TaskState.QUEUED:
+            return task_waits.wait_for_worker(active, instance)
         if wait := self.wait_of_run(turn, run):
             return wait
-        active = self.dags[run.dag_id].runs.active.get(run.run_id)
         return (task_waits.wait_of(turn, active, instance) or self._slots.wait_of(active, instance)) if active else None

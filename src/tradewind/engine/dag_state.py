@@ -22,7 +22,7 @@ from tradewind.model.partitions import AssetPartitions, CronPartitions
 from tradewind.model.remedies import Remedy
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.schedule_spec import CustomSchedule
-from tradewind.model.states import FINISHED_RUN_STATES, RunState, RunType, TaskState
+from tradewind.model.states import FINISHED_RUN_STATES, LIVE_TASK_STATES, RunState, RunType
 from tradewind.model.timing import Interval, PlannedRun
 from tradewind.model.waits import Reason, Subject, Wait
 from tradewind.model.words import instant, listed
@@ -209,7 +209,7 @@ class DagState:
             ignores_past=walk is not None and run.logical_date == walk.first_date,
         )
         self.runs.activate(active)
-        turn.changes.stops += [key for key, instance in active.live.items() if instance.state is not TaskState.RUNNING]
+        turn.changes.stops += [key for key, instance in active.live.items() if instance.state not in LIVE_TASK_STATES]
 
     def admit_waiting(self, turn: Turn, owner: int | None) -> None:
         while (run := self.runs.first_waiting(owner)) and not self.wait_to_begin(turn, run):

@@ -3,6 +3,7 @@
 from tradewind.engine.active_run import UNSTARTED, ActiveRun
 from tradewind.engine.trigger_rules import Verdict
 from tradewind.engine.turn import Turn
+from tradewind.model.dag_spec import DEFAULT_QUEUE
 from tradewind.model.deferrals import Deferral
 from tradewind.model.remedies import by_clearing, by_marking_success
 from tradewind.model.runs import TaskInstance
@@ -33,6 +34,11 @@ def wait_of(turn: Turn, active: ActiveRun, instance: TaskInstance) -> Wait | Non
         held_by = tuple(Subject(*each.key) for each in unfinished)
         return Wait(Reason.UPSTREAM, f"Its rule {task.trigger_rule} waits for {names}.", held_by=held_by)
     return active.wait_for_past(turn, task)
+
+
+def wait_for_worker(active: ActiveRun, instance: TaskInstance) -> Wait:
+    task = active.graph.tasks.get(instance.task_id)
+    return Wait(Reason.NO_WORKER, f"It waits for a worker on the queue {task.queue if task else DEFAULT_QUEUE!r}.")
 
 
 def _wait_for_trigger(instance: TaskInstance, deferral: Deferral) -> Wait:

@@ -6,7 +6,7 @@ from tradewind.engine.retries import retry_delay
 from tradewind.engine.turn import Policy, Turn
 from tradewind.model.dag_spec import RetryPolicy, TaskSpec
 from tradewind.model.runs import NOT_MAPPED, RETURN_VALUE_KEY, Outcome, Result, TaskInstance
-from tradewind.model.states import TaskState
+from tradewind.model.states import FINISHED_TASK_STATES, TaskState
 
 
 def continues_its_try(instance: TaskInstance) -> bool:
@@ -31,7 +31,11 @@ def take_back(instance: TaskInstance) -> None:
     """Undo `begin` for an attempt that no process ever claimed."""
     if not continues_its_try(instance):
         instance.try_number -= 1
-        instance.started_at = None
+        if instance.state is TaskState.RESTARTING:
+            # Clearing counted this try as spent.
+            instance.max_tries -= 1
+        if instance.state not in FINISHED_TASK_STATES:
+            instance.started_at = None
 
 
 def conclude(

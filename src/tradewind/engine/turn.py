@@ -29,6 +29,8 @@ class Policy(Struct, frozen=True, kw_only=True):
     ambient_dialect: Dialect | None = None
     # For a command that leads because no scheduler does.
     backfills_only: bool = False
+    # Attempts wait in queues until a worker claims them.
+    uses_workers: bool = False
 
     def for_folder(self, shown_by_files: Collection[Dialect]) -> "Policy":
         """With the dialect that the DAG folder shows, where the installation shows none."""

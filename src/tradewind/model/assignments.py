@@ -1,9 +1,11 @@
 """Attempts that run where a leader may not see them, and what their machines and the installation say of them."""
 
+import re
 from datetime import datetime
 from enum import StrEnum
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from tradewind.model.calls import AnyCall
 from tradewind.model.runs import Outcome, Run, TaskInstance, TaskKey
@@ -11,6 +13,10 @@ from tradewind.model.states import LIVE_TASK_STATES, TaskState
 
 # Raised whenever a worker of one release could not work with the web server of another.
 PROTOCOL = 1
+
+_ATTEMPT_ID = r"^[0-9a-f]{32}\Z"
+AttemptId = Annotated[str, Meta(pattern=_ATTEMPT_ID)]
+is_attempt_id = re.compile(_ATTEMPT_ID).match
 
 
 class Assignment(Struct, frozen=True):
@@ -61,15 +67,15 @@ class Order(Struct, frozen=True):
 
 
 class LogPart(Struct, frozen=True):
-    offset: int
-    data: bytes
+    offset: Annotated[int, Meta(ge=0)]
+    data: Annotated[bytes, Meta(max_length=1 << 20)]
     is_last: bool = False
 
 
 class Report(Struct, omit_defaults=True):
     """Each counts as a heartbeat, and may be sent again."""
 
-    attempt_id: str
+    attempt_id: AttemptId
     # A secret that the worker makes up for this one claim. From the claim on, nothing else acts for the attempt.
     key: str = ""
     # The token from the broker, which makes this a claim.
@@ -82,7 +88,7 @@ class Report(Struct, omit_defaults=True):
 
 
 class Reports(Struct):
-    host: str
+    host: Annotated[str, Meta(max_length=255, pattern=r"^[^\x00]*\Z")]
     reports: list[Report]
 
 
@@ -106,6 +112,6 @@ class Reply(Struct, omit_defaults=True):
 class Request(Struct):
     """A task's question, passed on by its worker."""
 
-    attempt_id: str
+    attempt_id: AttemptId
     key: str
     call: AnyCall

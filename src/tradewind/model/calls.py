@@ -162,6 +162,13 @@ class DeleteState(Call[None], frozen=True):
     key: str | None
 
 
+class Seal(Call[str], frozen=True):
+    """Encrypt a text, for a worker that has no key."""
+
+    answer_type: ClassVar[Any] = str
+    text: str
+
+
 AnyCall = (
     PushXCom
     | PullXComs
@@ -177,4 +184,5 @@ AnyCall = (
     | GetState
     | SetState
     | DeleteState
+    | Seal
 )

@@ -22,6 +22,8 @@ class StartAttempt(Struct, frozen=True):
     run: Run
     instance: TaskInstance
     fileloc: str
+    # None for one that the leader runs on its own machine.
+    queue: str | None = None
 
 
 class DeferredTask(Struct, frozen=True, tag=True):

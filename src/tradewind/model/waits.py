@@ -43,6 +43,7 @@ class Reason(StrEnum):
     POOL_FULL = "pool_full"
     MAX_ACTIVE_TASKS = "max_active_tasks"
     MAX_ACTIVE_PER_TASK = "max_active_per_task"
+    NO_WORKER = "no_worker"
     # What is under way, or over.
     READY = "ready"
     RUNNING = "running"

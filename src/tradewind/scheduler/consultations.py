@@ -8,6 +8,7 @@ from tradewind.config.settings import Settings
 from tradewind.model.errors import ScheduleError
 from tradewind.model.plugins import PluginReport
 from tradewind.model.timetables import TimetableAnswer, TimetableQuestion
+from tradewind.scheduler.calls import Calls
 from tradewind.scheduler.conversation import give_job
 from tradewind.scheduler.parents import Parents
 from tradewind.store.store import Store
@@ -84,7 +85,7 @@ async def _consult(
         child = parents.take()
     except OSError as error:
         return f"No process could be started: {error}"
-    talk = asyncio.create_task(give_job(child.socket, job, store, listen))
+    talk = asyncio.create_task(give_job(child.socket, job, Calls(store, settings).answer, listen))
     seconds = longest_consultation_seconds(settings)
     try:
         endings: list[asyncio.Future[ToLeader] | asyncio.Task[None]] = [reply, talk]

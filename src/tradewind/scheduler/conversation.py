@@ -5,14 +5,12 @@ import contextlib
 import logging
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import msgspec
 
 from tradewind.config.settings import Settings
-from tradewind.model.calls import AnyCall, TriggerRun
-from tradewind.scheduler.calls import carry_out
-from tradewind.scheduler.run_requests import question_before, trigger_for_task
+from tradewind.scheduler.calls import Calls
 from tradewind.store.database import StoreError
 from tradewind.store.store import Store
 from tradewind.worker.messages import (
@@ -28,10 +26,13 @@ from tradewind.worker.messages import (
 log = logging.getLogger(__name__)
 
 Listener = Callable[[ToLeader], None]
+Answerer = Callable[[Question], Awaitable[Answer]]
 
 
-async def give_job(connected: socket.socket, job: Job, store: Store, listener: Listener) -> None:
+async def give_job(connected: socket.socket, job: Job, answer: Answerer | Store, listener: Listener) -> None:
     """Send a child its job, and serve it until it hangs up."""
+    if isinstance(answer, Store):
+        answer = Calls(answer, Settings(os.environ)).answer
     line = as_line(job)
     connected.setblocking(False)
     # Straight away, rather than a turn of the loop later: this is on the way from one task to the next.
@@ -39,17 +40,17 @@ async def give_job(connected: socket.socket, job: Job, store: Store, listener: L
         line = line[connected.send(line) :]
     reader, writer = await asyncio.open_unix_connection(sock=connected, limit=MAX_LINE_BYTES)
     writer.write(line)
-    await converse(reader, writer, store, listener)
+    await converse(reader, writer, answer, listener)
 
 
 async def converse(
-    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, store: Store, listener: Listener
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, answer: Answerer, listener: Listener
 ) -> None:
     try:
         while True:
             message = leader_decoder.decode(await reader.readuntil())
             if isinstance(message, Question):
-                writer.write(as_line(await _answer(store, message.call)))
+                writer.write(as_line(await answer(message)))
             else:
                 listener(message)
     except (asyncio.IncompleteReadError, ConnectionError):
@@ -59,24 +60,3 @@ async def converse(
         log.warning("Hung up on a worker: %s", error)
     finally:
         writer.close()
-
-
-async def _carry_out(store: Store, call: AnyCall) -> object:
-    if isinstance(call, TriggerRun) and (question := question_before(store, settings := Settings(os.environ), call)):
-        # Imported here, as a consultation is a conversation itself.
-        from tradewind.scheduler.consultations import require_answer
-
-        manual = (await require_answer(question, store, settings)).manual
-        # As in Airflow, a timetable does not name a run that a task asks for.
-        return trigger_for_task(store, settings, call, manual and msgspec.structs.replace(manual, run_id=None))
-    return carry_out(store, call)
-
-
-async def _answer(store: Store, call: AnyCall) -> Answer:
-    try:
-        return Answer(msgspec.Raw(msgspec.json.encode(await _carry_out(store, call))))
-    except StoreError:
-        raise
-    except Exception as error:
-        # What one task asks must never stop the scheduler.
-        return Answer(refusal=str(error) or type(error).__name__)

@@ -53,6 +53,20 @@ class Executor(Protocol):
         """These are all the live attempts there are. Report each one's end."""
 
 
+class Assigner(Protocol):
+    """Keeps the rows of attempts that may run out of a leader's sight. Its calls come in this order in each step."""
+
+    def begin(self) -> None:
+        """Before the transaction."""
+
+    def review(self, transaction: Transaction, turn: Turn, engine: Engine, *, has_news: bool) -> None:
+        """Tell the engine what has become of them. `has_news` says whether anyone else has written."""
+
+    def assign(self, transaction: Transaction, starts: list[StartAttempt]) -> None: ...
+
+    def committed(self) -> None: ...
+
+
 class CallbackRunner(Protocol):
     def call_back(self, callback: Callback) -> None:
         """Run it unless it has been already, and report it as taken. It may be handed over more than once."""
@@ -77,6 +91,7 @@ class Workers(NamedTuple):
     triggers: TriggerRunner
     # Only a leader that makes scheduled runs needs it.
     timetables: TimetableRunner | None = None
+    assigner: Assigner | None = None
 
 
 class Leader:
@@ -92,7 +107,7 @@ class Leader:
         self.engine: Engine | None = None
         self._store = store
         self._term = term
-        self._executor, self._callbacks, self._triggers, self._timetables = workers
+        self._executor, self._callbacks, self._triggers, self._timetables, self._assigner = workers
         self._new_attempt_id = new_attempt_id
         self._revision = -1
         # The DAGs that are set aside, each with its fault. One that changes after `_changes_seen` gets a new chance.
@@ -148,6 +163,8 @@ class Leader:
     def _step(self, clock: Callable[[], datetime]) -> datetime | None:
         engine, self.engine = self.engine, None
         previous = engine
+        if self._assigner:
+            self._assigner.begin()
         # If anything fails from here on the engine stays dropped, and the next step starts as a new leader would.
         with self._store.write() as transaction:
             term, revision = transaction.head.term_and_revision()
@@ -157,9 +174,13 @@ class Leader:
             now = clock()
             journal = Journal(transaction, now)
             turn = Turn(now, journal, journal.changes)
-            if engine is None or revision != self._revision:
+            has_news = engine is None or revision != self._revision
+            if engine is None or has_news:
                 self._forgive_changed(transaction, revision)
                 engine = self._catch_up(engine, transaction, turn)
+            # Before our own outcomes: a keeper that has reported one removes its files, which then show nothing.
+            if self._assigner:
+                self._assigner.review(transaction, turn, engine, has_news=has_news)
             for attempt_id, values in self._pushes.items():
                 engine.xcoms_pushed(turn, attempt_id, values)
             for attempt_id, outcome in self._outcomes.items():
@@ -172,8 +193,12 @@ class Leader:
             inherited = [] if engine is previous else transaction.callbacks.pending()
             engine.decide(turn)
             journal.flush()
+            if self._assigner:
+                self._assigner.assign(transaction, turn.changes.starts)
             for start in turn.changes.starts:
                 self._executor.offer(start.attempt_id)
+        if self._assigner:
+            self._assigner.committed()
         self.engine, self._revision = engine, revision
         recorded, taken = self._outcomes, self._taken_callbacks
         self._outcomes, self._pushes, self._resumptions, self._taken_callbacks = {}, {}, {}, set()

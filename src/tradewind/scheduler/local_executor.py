@@ -2,12 +2,15 @@
 
 import asyncio
 import logging
+import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime
+from functools import partial
 
 import psutil
 
+from tradewind.config.home import Home
 from tradewind.config.settings import Settings
 from tradewind.model.changes import StartAttempt
 from tradewind.model.runs import Outcome, Result, TaskInstance
@@ -17,18 +20,20 @@ from tradewind.worker.alarms import GRACE_SECONDS
 from tradewind.worker.attempt_files import AttemptFiles, ClaimStatus
 from tradewind.worker.family import POLL_SECONDS, Family, describe_exit
 from tradewind.worker.messages import TaskJob
+from tradewind.worker.permits import LAPSED, Permits
 
 _CHECK_SECONDS = 1.0
+_UNWANTED = "The task was stopped, because it was cleared or its run was ended."
 
 log = logging.getLogger(__name__)
 
 
 class _Watch:
-    def __init__(self, attempt_id: str, instance: TaskInstance, child: Child | None) -> None:
+    def __init__(self, attempt_id: str, log_path: Callable[[], str], started_at: datetime | None) -> None:
         self.attempt_id = attempt_id
-        self.key, self.try_number = instance.key, instance.try_number
-        self.started_at = instance.started_at or datetime.now(UTC)
-        self.child = child
+        self.log_path = log_path
+        self.started_at = started_at or datetime.now(UTC)
+        self.child: Child | None = None
         self.timer: asyncio.TimerHandle | None = None
         # Why the attempt is being ended from outside, if it is.
         self.stop_reason: str | None = None
@@ -45,9 +50,13 @@ class LocalExecutor:
         settings: Settings,
         launch: Callable[[TaskJob], Child],
         report: Callable[[str, Outcome], None],
+        station: Home | None = None,
     ) -> None:
+        """A Celery worker has a `station` of its own within the home."""
         self.settings = settings
-        self._files = AttemptFiles(settings.home.attempts)
+        self._station = station
+        self._files = AttemptFiles((station or settings.home).attempts)
+        self._permits = Permits(station or settings.home)
         self._launch = launch
         self._report = report
         self._watches: dict[str, _Watch] = {}
@@ -55,19 +64,28 @@ class LocalExecutor:
     def offer(self, attempt_id: str) -> None:
         self._files.offer(attempt_id)
 
-    def start(self, start: StartAttempt) -> None:
-        watch = self._watches[start.attempt_id] = _Watch(start.attempt_id, start.instance, None)
+    def start(self, start: StartAttempt, *, is_guarded: bool = False) -> None:
+        attempt_id, instance = start.attempt_id, start.instance
+        watch = self._watches[attempt_id] = _Watch(attempt_id, self._log_of(attempt_id, instance), instance.started_at)
+        station = str(self._station.state) if self._station else None
         try:
-            watch.child = self._launch(TaskJob(start.attempt_id, start.run, start.instance, start.fileloc))
+            watch.child = self._launch(
+                TaskJob(attempt_id, start.run, instance, start.fileloc, None, is_guarded, station)
+            )
         except OSError as error:
             log.error("Could not start a process for %s: %s. Will try again.", start.instance.task_id, error)
         else:
             watch.child.exit_code.add_done_callback(lambda _: self._on_exit(watch))
         self._check_in(watch, _CHECK_SECONDS)
 
-    def stop(self, attempt_id: str) -> None:
+    def _log_of(self, attempt_id: str, instance: TaskInstance) -> Callable[[], str]:
+        if self._station:
+            return partial(self._files.log_path, attempt_id)
+        return partial(logs.log_path, self.settings.home.logs, instance.key, instance.try_number)
+
+    def stop(self, attempt_id: str, reason: str = _UNWANTED) -> None:
         if (watch := self._watches.get(attempt_id)) and not watch.stop_reason:
-            watch.stop_reason = "The task was stopped, because it was cleared or its run was ended."
+            watch.stop_reason = reason
             self._check(watch)
 
     def forget(self, attempt_id: str) -> None:
@@ -76,12 +94,17 @@ class LocalExecutor:
             watch.timer.cancel()
         self._files.remove(attempt_id)
 
-    def adopt(self, live: dict[str, TaskInstance]) -> None:
-        self._files.remove_all_but(live)
+    def adopt(self, live: dict[str, TaskInstance], others: Collection[str] = ()) -> None:
+        """The files of `others` are left alone."""
+        self._files.remove_all_but({*live, *others})
         for attempt_id, instance in live.items():
-            if attempt_id not in self._watches:
-                self._watches[attempt_id] = watch = _Watch(attempt_id, instance, None)
-                self._check_in(watch, 0)
+            self.watch(attempt_id, self._log_of(attempt_id, instance), instance.started_at)
+
+    def watch(self, attempt_id: str, log_path: Callable[[], str], started_at: datetime | None) -> None:
+        """Report the end of an attempt that another process started."""
+        if attempt_id not in self._watches:
+            self._watches[attempt_id] = watch = _Watch(attempt_id, log_path, started_at)
+            self._check_in(watch, 0)
 
     def outcome_received(self, attempt_id: str, outcome: Outcome) -> None:
         # One that is being stopped is reported only once all its processes are gone.
@@ -126,6 +149,8 @@ class LocalExecutor:
         elif not self._press(watch, status):
             exit_code = watch.child.exit_code.result() if watch.child else None
             reason = watch.stop_reason or f"The task's process {describe_exit(exit_code)}."
+            if self._permits.has_lapsed(watch.attempt_id) and exit_code in (None, -signal.SIGKILL):
+                reason = LAPSED
             if outcome:
                 self._finish(watch, outcome)
             else:
@@ -148,7 +173,7 @@ class LocalExecutor:
             self._finish(watch, Outcome(result=Result.NEVER_STARTED))
 
     def _fail(self, watch: _Watch, reason: str) -> None:
-        logs.append_error(logs.log_path(self.settings.home.logs, watch.key, watch.try_number), reason)
+        logs.append_error(watch.log_path(), reason)
         self._finish(watch, Outcome(result=Result.FAILED, reason=reason))
 
     def _finish(self, watch: _Watch, outcome: Outcome) -> None:

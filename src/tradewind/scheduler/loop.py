@@ -9,16 +9,23 @@ import uuid
 from datetime import UTC, datetime
 from typing import Any
 
+from msgspec.structs import replace
+
+from tradewind.config.celery import broker_address, uses_celery
 from tradewind.config.settings import Settings
 from tradewind.engine.turn import Policy
 from tradewind.model.deferrals import Resumption
 from tradewind.model.errors import ConfigError
 from tradewind.model.runs import Outcome
 from tradewind.model.timetables import TimetableAnswer, TimetableQuestion
+from tradewind.scheduler.broker import check_broker
 from tradewind.scheduler.callbacks import Callbacks
+from tradewind.scheduler.calls import Calls
 from tradewind.scheduler.conversation import converse, give_job
 from tradewind.scheduler.dag_folder import DagFolder, surroundings
+from tradewind.scheduler.dispatcher import Dispatcher
 from tradewind.scheduler.folder_watch import FolderWatch
+from tradewind.scheduler.guard_duty import leave_attempts_to_keeper
 from tradewind.scheduler.leader import Deposed, Leader, Workers, policy_from
 from tradewind.scheduler.leadership import RENEW_SECONDS, Leadership, tell_leader
 from tradewind.scheduler.local_executor import LocalExecutor
@@ -26,6 +33,7 @@ from tradewind.scheduler.parents import Child, Parents
 from tradewind.scheduler.plugin_watch import watch_plugins
 from tradewind.scheduler.timetables import Timetables
 from tradewind.scheduler.triggers import Triggers
+from tradewind.store import wakeups
 from tradewind.store.database import StoreError
 from tradewind.store.store import Store
 from tradewind.worker.link import socket_identity
@@ -53,6 +61,8 @@ async def schedule(settings: Settings, store: Store, *, backfills_only: bool = F
     """Run until cancelled. Attempts that are running then are left to finish."""
     leadership = Leadership(store, settings.home, is_scheduler=not backfills_only)
     announced = None
+    if not backfills_only and uses_celery(settings):
+        check_broker(broker_address(settings))
     while True:
         try:
             rival = leadership.try_to_lead()
@@ -69,6 +79,7 @@ async def schedule(settings: Settings, store: Store, *, backfills_only: bool = F
             elif not backfills_only and rival.term != announced:
                 announced = rival.term
                 log.info("Standing by: a scheduler on %s leads", rival.host)
+                leave_attempts_to_keeper(settings)
         except StoreError as error:
             log.error("%s", error)
             await asyncio.sleep(_POLL_SECONDS)
@@ -99,6 +110,8 @@ class _Term:
         self._parents = Parents(settings)
         self._watch = FolderWatch(DagFolder(settings, store), self._parents, self._due.set)
         self._executor = LocalExecutor(settings, self._launch_attempt, self._attempt_ended)
+        self._dispatcher = Dispatcher(self._executor, is_shared=not store.database.is_sqlite)
+        self._calls = Calls(store, settings)
         self._callbacks = Callbacks(settings.home, store, self._launch_callback, self._callback_taken)
         self._triggers = Triggers(self._parents, self._trigger_fired)
         self._timetables = Timetables(settings, store, self._parents, self._timetable_answered)
@@ -107,20 +120,22 @@ class _Term:
         self._leader = Leader(
             store,
             leadership.term,
-            Workers(self._executor, self._callbacks, self._triggers, self._timetables),
+            Workers(self._dispatcher, self._callbacks, self._triggers, self._timetables, self._dispatcher),
             self._policy(),
             settings.default_pool_slots,
             lambda: uuid.uuid4().hex,
         )
 
     def _policy(self) -> Policy:
-        return policy_from(self._settings, self._watch.folder.airflow, backfills_only=self._backfills_only)
+        policy = policy_from(self._settings, self._watch.folder.airflow, backfills_only=self._backfills_only)
+        return replace(policy, uses_workers=self._dispatcher.uses_workers)
 
     async def run(self) -> None:
         log.info("Scheduling the DAGs in %s", self._settings.dags_folder)
         self._parents.warm_up()
         await self._open_socket()
         duties = [asyncio.create_task(duty) for duty in (self._step_when_due(), self._keep_house(), self._watch.run())]
+        duties.append(asyncio.create_task(wakeups.listen(self._store.database, self._due.set)))
         if not self._backfills_only:
             duties.append(asyncio.create_task(watch_plugins(lambda: self._settings, self._parents, self._store)))
         try:
@@ -135,7 +150,7 @@ class _Term:
                 await self._see_callbacks_out()
             finally:
                 self._close_socket()
-                self._executor.close()
+                self._dispatcher.close()
                 await _cancel([*self._callbacks.unfinished.values(), *self._talks])
                 self._parents.close()
 
@@ -172,6 +187,9 @@ class _Term:
                 await asyncio.sleep(_POLL_SECONDS)
                 continue
             seconds = (self._next_step - datetime.now(UTC)).total_seconds() if self._next_step else None
+            seconds = min(
+                (each for each in (seconds, self._dispatcher.seconds_to_step()) if each is not None), default=None
+            )
             timer = None if seconds is None else loop.call_later(seconds, self._due.set)
             await self._due.wait()
             if timer:
@@ -206,6 +224,7 @@ class _Term:
             return
         log.info("The settings or the installed packages have changed")
         self._settings = self._executor.settings = self._timetables.settings = settings
+        self._calls = Calls(self._store, settings)
         self._parents.replace_all(settings)
         folder.files, self._watch.folder = self._watch.folder.files, folder
         self._watch.stirred.set()
@@ -228,11 +247,11 @@ class _Term:
     def _launch(self, job: TaskJob | CallbackJob, fileloc: str) -> Child:
         file = self._watch.folder.files.get(fileloc)
         child = self._parents.take(file.libraries if file else ())
-        self._keep(asyncio.create_task(give_job(child.socket, job, self._store, self._listen)))
+        self._keep(asyncio.create_task(give_job(child.socket, job, self._calls.answer, self._listen)))
         return child
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._keep(asyncio.create_task(converse(reader, writer, self._store, self._listen)))
+        self._keep(asyncio.create_task(converse(reader, writer, self._calls.answer, self._listen)))
 
     def _keep(self, talk: asyncio.Task[None]) -> None:
         self._talks.add(talk)

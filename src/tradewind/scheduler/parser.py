@@ -9,6 +9,7 @@ from typing import Any
 from tradewind.config.settings import Settings
 from tradewind.model.dag_files import DagFile, ParsedFile
 from tradewind.model.states import Dialect
+from tradewind.scheduler.calls import Calls
 from tradewind.scheduler.conversation import give_job
 from tradewind.scheduler.parents import Child, Parents
 from tradewind.store.store import Store
@@ -50,7 +51,8 @@ async def _try_parsing(
 
     with tempfile.NamedTemporaryFile("r", dir=settings.home.run, suffix=".stack", errors="replace") as stack_file:
         child = parents.take()
-        talk = asyncio.create_task(give_job(child.socket, ParseJob(path, fallback, stack_file.name), store, listen))
+        job = ParseJob(path, fallback, stack_file.name)
+        talk = asyncio.create_task(give_job(child.socket, job, Calls(store, settings).answer, listen))
         try:
             await _first_of(parsed, child.exit_code, own_limit, seconds=limit())
             if own_limit.done():

@@ -82,7 +82,7 @@ class Journal:
                 "id": start.attempt_id,
                 "try_number": start.instance.try_number,
                 "live": True,
-                "host": socket.gethostname(),
+                "host": socket.gethostname() if start.queue is None else "",
                 "started_at": self.now,
             }
             for start in rows.new_attempts

@@ -149,6 +149,15 @@ def logged_in() -> Any:
     return Depends(Rule(None))
 
 
+async def checks_attempts_keys() -> None:
+    pass
+
+
+def for_attempts() -> Any:
+    """For the workers' API, whose routes check the key of each attempt that a request names."""
+    return Depends(checks_attempts_keys)
+
+
 def public() -> Any:
     return Depends(open_to_all)
 

@@ -10,6 +10,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from tradewind.config.celery import EXECUTION_PATH
 from tradewind.config.web import MAX_BODY_BYTES
 from tradewind.services.access import audit
 from tradewind.web.access import ALL_DAGS, SAFE_METHODS, Site, Viewer, address_of
@@ -36,7 +37,7 @@ class Guard:
             nonlocal received_bytes
             message = await receive()
             received_bytes += len(message.get("body", b""))
-            if received_bytes > MAX_BODY_BYTES:
+            if received_bytes > getattr(request.state, "max_body_bytes", MAX_BODY_BYTES):
                 raise HTTPException(413, _TOO_LARGE)
             return message
 
@@ -77,7 +78,9 @@ class Guard:
         if request.method not in SAFE_METHODS and self._is_from_another_site(request, host):
             raise HTTPException(403, "A page of another site may not make changes here.")
         length = request.headers.get("Content-Length", "")
-        if length.isdecimal() and int(length) > MAX_BODY_BYTES:
+        # The workers' API takes more from whoever holds an attempt.
+        is_for_workers = request.scope["path"].startswith(f"{self._site.settings.prefix}{EXECUTION_PATH}/")
+        if length.isdecimal() and int(length) > MAX_BODY_BYTES and not is_for_workers:
             raise HTTPException(413, _TOO_LARGE)
         if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
             raise HTTPException(400, "An address cannot hold a NUL character.")

@@ -11,15 +11,19 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from pathlib import Path
 
 from tradewind.authoring.exceptions import AirflowTaskTerminated, AirflowTaskTimeout
 from tradewind.authoring.execution import execute_task, render_task
 from tradewind.authoring.masking import redact, redact_line
 from tradewind.authoring.runtime import use_runtime
 from tradewind.authoring.time_limits import raising_after
+from tradewind.config.home import Home
+from tradewind.config.keys import Cipher
 from tradewind.config.settings import Settings
+from tradewind.model.calls import Seal
 from tradewind.model.runs import NOT_MAPPED, Outcome, Result
-from tradewind.worker import logs, masked_output
+from tradewind.worker import logs, masked_output, permits
 from tradewind.worker.attempt_files import AttemptFiles, Claim
 from tradewind.worker.callback import calling_back
 from tradewind.worker.family import ATTEMPT_VARIABLE, POLL_SECONDS, Family
@@ -35,15 +39,18 @@ log = logging.getLogger("tradewind.task")
 
 
 def run_attempt(job: TaskJob, link: Link, settings: Settings) -> None:
-    files, claim = AttemptFiles(settings.home.attempts), None
+    home = Home(settings.home.root, Path(job.station)) if job.station else settings.home
+    files, claim = AttemptFiles(home.attempts), None
+    if job.station:
+        link.serve_attempt(job.attempt_id, home)
     if job.trial:
         os.environ.update(job.trial.environment)
     else:
-        claim = files.claim(job.attempt_id)
+        claim = files.claim(job.attempt_id) if not job.is_guarded or permits.enlist(home, job.attempt_id) else None
         if claim is None:
             return
         link.is_worth_waiting = lambda: files.is_claimed(job.attempt_id)
-    attempt = _Attempt(job, link, claim, settings)
+    attempt = _Attempt(job, link, claim, settings, home)
     outcome = attempt.run()
     if claim:
         # If the disk is full, the report alone may still get through.
@@ -57,13 +64,25 @@ def run_attempt(job: TaskJob, link: Link, settings: Settings) -> None:
                 work()
 
 
+class _SealedElsewhere(Cipher):
+    """A Celery worker has no key."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def seal(self, text: str) -> str:
+        return self._link.ask(Seal(text))
+
+
 class _Attempt:
-    def __init__(self, job: TaskJob, link: Link, claim: Claim | None, settings: Settings) -> None:
+    def __init__(self, job: TaskJob, link: Link, claim: Claim | None, settings: Settings, home: Home) -> None:
         # The callbacks and email of the try's end.
         self.afterwards: list[Callable[[], None]] = []
         self._job = job
         self._claim = claim
         self._settings = settings
+        self._home = home
+        self._cipher = _SealedElsewhere(link) if job.station else None
         self._runtime = TaskRuntime(link, job)
         self._pid = os.getpid()
         self._was_cut_short = False
@@ -101,7 +120,9 @@ class _Attempt:
 
     def _load_and_execute(self) -> Outcome:
         job, instance, settings = self._job, self._job.instance, self._settings
-        if not job.trial:
+        if job.station:
+            logs.redirect_output(logs.open_log(AttemptFiles(self._home.attempts).log_path(job.attempt_id)))
+        elif not job.trial:
             logs.redirect_output(logs.open_log(logs.log_path(settings.home.logs, instance.key, instance.try_number)))
         masked_output.start_on_first_secret()
         faulthandler.enable(2)
@@ -122,6 +143,7 @@ class _Attempt:
             test_mode=bool(job.trial),
             extra_params=params,
             afterwards=self.afterwards,
+            cipher=self._cipher,
         )
 
     def _log_start(self) -> None:
@@ -159,4 +181,5 @@ class _Attempt:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             signal.raise_signal(signal.SIGTERM)
         self._was_cut_short = True
-        raise AirflowTaskTerminated("The task received SIGTERM.")
+        has_lapsed = self._job.is_guarded and permits.Permits(self._home).has_lapsed(self._job.attempt_id)
+        raise AirflowTaskTerminated(permits.LAPSED if has_lapsed else "The task received SIGTERM.")

@@ -5,6 +5,10 @@
               while it lives. It holds the process id and the deadline.
 `ID.outcome`  The outcome, put in place by a rename before it is reported.
 
+`ID.permit`   Where a leader may be at home elsewhere. See permits.py.
+`ID.key`      On a Celery worker: its secret for the attempt.
+`ID.log`      On a Celery worker: the output, until all of it has been sent.
+
 The lock is a POSIX record lock. Unlike flock it is not inherited by a fork, so a child that the task
 leaves behind does not make a dead task look alive.
 """
@@ -96,6 +100,15 @@ class AttemptFiles:
             file.write(msgspec.json.encode(outcome))
         os.rename(self._path(attempt_id, ".draft"), self._path(attempt_id, ".outcome"))
 
+    def has_outcome(self, attempt_id: str) -> bool:
+        return os.path.exists(self._path(attempt_id, ".outcome"))
+
+    def log_path(self, attempt_id: str) -> str:
+        return self._path(attempt_id, ".log")
+
+    def key_path(self, attempt_id: str) -> str:
+        return self._path(attempt_id, ".key")
+
     def outcome(self, attempt_id: str) -> Outcome | None:
         try:
             with open(self._path(attempt_id, ".outcome"), "rb") as file:
@@ -104,7 +117,8 @@ class AttemptFiles:
             return None
 
     def remove(self, attempt_id: str) -> None:
-        for suffix in ("", ".outcome"):
+        # First what makes others look for the rest.
+        for suffix in (".key", ".permit", "", ".outcome", ".log"):
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(self._path(attempt_id, suffix))
 

@@ -46,6 +46,7 @@ class Link:
         # Which socket file was at the address when this connection came into use.
         self._listener: tuple[int, int] | None = None
         self._lock = threading.RLock()
+        self._attempt_id: str | None = None
         # While this holds, a lost leader is waited for. By default it is not.
         self.is_worth_waiting: Callable[[], bool] = lambda: False
         # A fork of the task connects for itself, or the two would read each other's answers.
@@ -54,6 +55,11 @@ class Link:
     def _drop(self) -> None:
         self._socket = None
         self._lock = threading.RLock()
+
+    def serve_attempt(self, attempt_id: str, home: Home) -> None:
+        """On a Celery worker, whose socket is its own and who has to know which attempt asks."""
+        self._attempt_id, self._address = attempt_id, str(home.socket_path())
+        self._listener = socket_identity(self._address)
 
     def has_job(self) -> bool:
         return self._socket is not None and bool(select.select([self._socket], [], [], 0)[0])
@@ -78,7 +84,7 @@ class Link:
             self._exchange(as_line(message), awaits_answer=False)
 
     def ask(self, call: Call[AnswerT]) -> AnswerT:
-        line, has_warned = as_line(Question(cast(AnyCall, call))), False
+        line, has_warned = as_line(Question(cast(AnyCall, call), self._attempt_id)), False
         while True:
             try:
                 answer = answer_decoder.decode(self._exchange(line, awaits_answer=True))

@@ -41,6 +41,10 @@ class TaskJob(Struct, tag=True):
     instance: TaskInstance
     fileloc: str
     trial: Trial | None = None
+    # It has a permit, and starts only under a guard.
+    is_guarded: bool = False
+    # On a Celery worker: the folder that stands in for the home's, for its files, its log and its socket.
+    station: str | None = None
 
 
 class RenderJob(Struct, tag=True):
@@ -123,6 +127,7 @@ class Answer(Struct, tag=True):
 
 class Question(Struct, tag=True):
     call: AnyCall
+    attempt_id: str | None = None
 
 
 class Parsed(Struct, tag=True):
@@ -141,6 +146,10 @@ class AttemptEnded(Struct, tag=True):
 
 class Wake(Struct, tag=True):
     """A command has committed something. Only a hint: the leader polls too."""
+
+
+class Reported(Struct, tag=True):
+    """As Wake, for what a Celery worker has reported."""
 
 
 class StepDown(Struct, tag=True):
@@ -167,6 +176,7 @@ ToLeader = (
     | TriggerFired
     | CallbackTaken
     | Wake
+    | Reported
     | StepDown
     | TimetableAnswered
     | PluginsListed

@@ -6,8 +6,11 @@ import contextvars
 import importlib
 import logging
 import os
+import re
 import socket
 import sys
+
+from msgspec.structs import replace
 
 from tradewind.authoring.dag_run import DagRun
 from tradewind.authoring.masking import redact_text
@@ -41,6 +44,7 @@ from tradewind.worker.messages import (
 from tradewind.worker.watching import clean_up, keep_watching
 
 _MAX_TRACEBACK_CHARACTERS = 20_000
+_DIGEST_OF_PATH = re.compile(r"^unusual_prefix_[0-9a-f]{40}_")
 
 _log_of_task: contextvars.ContextVar[str] = contextvars.ContextVar("log_of_task")
 log = logging.getLogger("tradewind.trigger")
@@ -125,8 +129,12 @@ class _Host:
 
     def _build(self, deferred: DeferredTask, deferral: Deferral) -> BaseTrigger:
         _forget_edited_modules()
-        module = deferral.trigger_class.rpartition(".")[0]
-        is_in_file = module == module_name(deferred.fileloc) or archive_of(deferred.fileloc)
+        module, _, name = deferral.trigger_class.rpartition(".")
+        own_module = module_name(deferred.fileloc)
+        # The name of a DAG file's module comes from its path, which may be another on the task's worker.
+        if _DIGEST_OF_PATH.sub("", module) == _DIGEST_OF_PATH.sub("", own_module) and _DIGEST_OF_PATH.match(module):
+            module, deferral = own_module, replace(deferral, trigger_class=f"{own_module}.{name}")
+        is_in_file = module == own_module or archive_of(deferred.fileloc)
         if is_in_file and module not in sys.modules:
             load_dag(deferred.fileloc, deferred.run.dag_id, deferred.run.dialect, deferred.instance.task_id)
         return build_trigger(deferred, deferral, self._cipher)
