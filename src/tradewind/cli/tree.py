@@ -23,6 +23,7 @@ _GROUPS = {
     "config": ("configuration",),
     "db": ("database",),
     "jobs": ("jobs",),
+    "celery": ("celery",),
 }
 # Commands outside any group: the module of each, whose function has its name.
 _COMMANDS = {

@@ -5,12 +5,13 @@ import signal
 from collections.abc import Callable
 
 from tradewind.model.runs import TaskInstance
-from tradewind.model.states import TaskState
+from tradewind.model.states import LIVE_TASK_STATES
 from tradewind.scheduler.leadership import current_leader
 from tradewind.scheduler.log_shipper import shipping_logs
 from tradewind.scheduler.loop import schedule
 from tradewind.services.installation import Installation
 from tradewind.worker.attempt_files import AttemptFiles
+from tradewind.worker.permits import Permits
 
 _POLL_SECONDS = 0.05
 
@@ -45,7 +46,12 @@ def has_leader(installation: Installation) -> bool:
 
 def has_ended(installation: Installation, instance: TaskInstance) -> bool:
     """Whether the attempt that the store holds to be live is over, or never began. Only while none leads."""
-    files, attempt_id = AttemptFiles(installation.settings.home.attempts), instance.attempt_id or ""
+    home, attempt_id = installation.settings.home, instance.attempt_id or ""
+    with installation.store.read() as transaction:
+        assigned = transaction.assignments.find([attempt_id]).get(attempt_id)
+    if assigned and not Permits(home).find(attempt_id):
+        return assigned.has_outcome
+    files = AttemptFiles(home.attempts)
     status = files.status(attempt_id)
     return status is None or not status.is_alive or files.outcome(attempt_id) is not None
 
@@ -58,7 +64,7 @@ def record_ended_tasks(installation: Installation, dag_id: str | None) -> None:
 
 def see_tasks_stopped(installation: Installation, dag_id: str) -> None:
     """A task that is cleared, marked or given up has its new state at once, but only a leader stops its process."""
-    _lead_while_any(installation, dag_id, lambda instance: instance.state is not TaskState.RUNNING)
+    _lead_while_any(installation, dag_id, lambda instance: instance.state not in LIVE_TASK_STATES)
 
 
 def _lead_while_any(installation: Installation, dag_id: str | None, is_due: Callable[[TaskInstance], bool]) -> None:

@@ -11,7 +11,13 @@ from tradewind.services import leading, runs
 from tradewind.services.installation import Installation
 from tradewind.store.transaction import Transaction
 
-_UNDER_WAY = (TaskState.RUNNING, TaskState.RESTARTING, TaskState.DEFERRED, TaskState.UP_FOR_RESCHEDULE)
+_UNDER_WAY = (
+    TaskState.QUEUED,
+    TaskState.RUNNING,
+    TaskState.RESTARTING,
+    TaskState.DEFERRED,
+    TaskState.UP_FOR_RESCHEDULE,
+)
 
 
 def set_run_state(installation: Installation, dag_id: str, run_id: str, state: RunState) -> None:

@@ -16,6 +16,7 @@ from tradewind.model.errors import TradewindError
 from tradewind.model.runs import Outcome, Result, Run, TaskInstance
 from tradewind.model.states import RunState, RunType, TaskState
 from tradewind.model.timing import Interval
+from tradewind.scheduler.calls import Calls
 from tradewind.scheduler.conversation import give_job
 from tradewind.scheduler.parents import Parents
 from tradewind.services.installation import Installation
@@ -136,7 +137,8 @@ class Trials:
 
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, pass_on_interrupt)
-        talk = asyncio.create_task(give_job(child.socket, job, self._installation.store, listen))
+        calls = Calls(self._installation.store, self._installation.settings)
+        talk = asyncio.create_task(give_job(child.socket, job, calls.answer, listen))
         exit_code = await child.exit_code
         # A fork that the task left behind can hold the socket open.
         await asyncio.wait([talk], timeout=None if exit_code is None else 1)

@@ -94,7 +94,8 @@ def try_view(call: Call, info: InstanceInfo) -> Json:
         "operator": task and task.operator,
         "queued_when": began_at,
         "executor_config": "{}",
-        **dict.fromkeys(["queue", "pid", "executor"]),
+        "queue": task and task.queue,
+        **dict.fromkeys(["pid", "executor"]),
     }
     if not call.is_v2:
         return view
