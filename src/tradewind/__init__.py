@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from tradewind.authoring.xcom_arg import XComArg as XComArg
     from tradewind.model.states import TriggerRule as TriggerRule
     from tradewind.operators.bash import BashOperator as BashOperator
+    from tradewind.operators.cron_job import CronJobOperator as CronJobOperator
     from tradewind.operators.empty import EmptyOperator as EmptyOperator
     from tradewind.operators.python import PythonOperator as PythonOperator
     from tradewind.version import __version__ as __version__
@@ -67,6 +68,7 @@ else:
         "BashOperator": "operators.bash",
         "Connection": "authoring.connections",
         "Context": "authoring.context",
+        "CronJobOperator": "operators.cron_job",
         "DAG": "authoring.native",
         "DagBag": "authoring.dag_bag",
         "DeadlineAlert": "authoring.deadlines",

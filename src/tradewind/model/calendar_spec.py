@@ -36,6 +36,12 @@ class Cron(Struct, frozen=True, tag="cron"):
     expression: str
 
 
+class Crontab(Struct, frozen=True, tag="crontab"):
+    """As Debian's cron reads it, where `Cron` is as Airflow does."""
+
+    expression: str
+
+
 class EveryDays(Struct, frozen=True, omit_defaults=True, tag="every_days"):
     """Days of the calendar, so the time of day holds when the clocks change."""
 
@@ -62,7 +68,7 @@ class Excluding(Struct, frozen=True, tag="excluding"):
     days_off: DaysOff
 
 
-Pattern = MonthEnd | BusinessDays | BusinessDayOfMonth | Cron | EveryDays | EverySeconds
+Pattern = MonthEnd | BusinessDays | BusinessDayOfMonth | Cron | Crontab | EveryDays | EverySeconds
 
 
 class CalendarRule(Struct, frozen=True, omit_defaults=True):

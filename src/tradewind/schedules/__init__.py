@@ -8,8 +8,9 @@ from tradewind.schedules.calendars.building import (
     business_day_of_month,
     business_days,
     cron,
+    crontab,
     every,
     month_end,
 )
 
-__all__ = ["Calendar", "business_day_of_month", "business_days", "cron", "every", "month_end"]
+__all__ = ["Calendar", "business_day_of_month", "business_days", "cron", "crontab", "every", "month_end"]

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import assert_never
 
-from tradewind.model.calendar_spec import CalendarSchedule
+from tradewind.model.calendar_spec import CalendarSchedule, Crontab
 from tradewind.model.schedule_spec import (
     ContinuousSchedule,
     CronIntervalSchedule,
@@ -24,6 +24,7 @@ from tradewind.model.states import Dialect
 from tradewind.model.zones import zone_named
 from tradewind.schedules.cadences.base import Cadence
 from tradewind.schedules.cadences.calendars import CalendarRuns
+from tradewind.schedules.cadences.crontab import CrontabRuns
 from tradewind.schedules.cadences.custom import Custom
 from tradewind.schedules.cadences.periods import DeltaPeriods, Periods
 from tradewind.schedules.cadences.simple import Continuous, Never, Once
@@ -81,6 +82,8 @@ def cadence_of(spec: TimingSpec, dialect: Dialect) -> Cadence:
             return Triggers(DeltaTicks(delta), interval, catchup_needs_start_date=is_airflow_2)
         case EventsSchedule():
             return Events(schedule)
+        case CalendarSchedule(rules) if all(isinstance(rule.pattern, Crontab) for rule in rules):
+            return CrontabRuns(schedule, spec.timezone)
         case CalendarSchedule():
             return CalendarRuns(schedule, spec.timezone)
         case CustomSchedule():

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 
 from msgspec.structs import replace
 
-from tradewind.model.calendar_spec import CalendarSchedule, EveryDays, EverySeconds
+from tradewind.model.calendar_spec import CalendarSchedule, Crontab, EveryDays, EverySeconds
 from tradewind.model.schedule_spec import CronIntervalSchedule, CronSchedule, CronTriggerSchedule, TimingSpec
 from tradewind.model.states import Dialect
 from tradewind.model.timing import PlannedRun
@@ -14,6 +14,7 @@ from tradewind.schedules.calendars.months import DAY, days_from
 from tradewind.schedules.calendars.rule_ticks import RuleTicks
 from tradewind.schedules.cron_ticks import CronTicks
 from tradewind.schedules.dialects import resolved_schedule
+from tradewind.schedules.instants import MICROSECOND
 from tradewind.schedules.phrases import listed, span_in_words
 from tradewind.schedules.ticks import MergedTicks, Ticks
 
@@ -89,8 +90,13 @@ def _at_clock_change(tick: datetime, zone: tzinfo, steady: Ticks) -> str | None:
         return f"Daylight saving: the clocks go back, so {local:%H:%M} comes twice. This is the {which}."
     old = _offset(tick - _REACH, zone)
     has_just_jumped = old < offset and _offset(tick - (offset - old), zone) == old
-    if has_just_jumped and _is_tick(steady, tick + old) and not _is_tick(steady, tick + offset):
-        return f"Daylight saving: the clocks skip {tick + old:%H:%M}, so it is moved to {local:%H:%M}."
+    skipped = tick + old
+    is_crontab = isinstance(steady, RuleTicks) and isinstance(steady.rule.pattern, Crontab)
+    if is_crontab and _offset(tick - MICROSECOND, zone) == old:
+        # Cron moves each skipped time to the instant of the change.
+        skipped = min(steady.at_or_after(skipped) or skipped, tick + offset)
+    if has_just_jumped and _is_tick(steady, skipped) and not _is_tick(steady, tick + offset):
+        return f"Daylight saving: the clocks skip {skipped:%H:%M}, so it is moved to {local:%H:%M}."
     return None
 
 

@@ -57,15 +57,16 @@ class Timing:
         That is `planned`, however late, unless catch-up is off and later runs are due too; then it is the latest of
         them. Asking `next_run` again would lose a tick to a short outage, and let a duration drift.
         """
-        return self._cadence.run_due(planned, _interval_in_utc(last), self._window, in_utc(now))
+        due = self._cadence.run_due(planned, _interval_in_utc(last), self._window, in_utc(now))
+        return due if due and (self.catchup or now - due.run_after <= self._cadence.longest_delay) else None
 
     def latest_due(self, planned: PlannedRun, last: Interval | None, now: datetime) -> PlannedRun | None:
         """The last of the runs from `planned` on that are due, whether or not catch-up is on."""
         if not self.catchup:
-            return self.run_due(planned, last, now)
+            return self._cadence.run_due(planned, _interval_in_utc(last), self._window, in_utc(now))
         # With a start date that leaves it no run of its own, a duration keeps its ticks. Otherwise it would
         # move to those that Airflow counts from 1970 where catch-up is off.
-        return Timing(replace(self.spec, catchup=False, start_date=now), self.dialect).run_due(planned, last, now)
+        return Timing(replace(self.spec, catchup=False, start_date=now), self.dialect).latest_due(planned, last, now)
 
     def runs_due_after(
         self, instant: datetime, planned: PlannedRun | None, last: Interval | None

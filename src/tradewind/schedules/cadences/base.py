@@ -1,7 +1,7 @@
 """What every cadence answers, and the rule on logical dates that they share."""
 
 from abc import ABC, abstractmethod
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 
@@ -25,6 +25,8 @@ class Window(Struct, frozen=True):
 
 class Cadence(ABC):
     is_periodic = True
+    # With catch-up off, a run that would be later than this is not made.
+    longest_delay = timedelta.max
 
     @abstractmethod
     def next_run(self, last: Interval | None, window: Window, now: datetime) -> PlannedRun | None:

@@ -12,6 +12,7 @@ from tradewind.model.calendar_spec import (
     CalendarRule,
     CalendarSchedule,
     Cron,
+    Crontab,
     Direction,
     EveryDays,
     EverySeconds,
@@ -33,6 +34,7 @@ from tradewind.schedules.calendars.arguments import (
 )
 from tradewind.schedules.calendars.words import describe_calendar
 from tradewind.schedules.cron_syntax import check_cron, tidy_cron
+from tradewind.schedules.crontab_syntax import crontab_times
 
 _MAX_RULES = 100
 _MAX_ADJUSTMENTS = 10
@@ -135,6 +137,15 @@ def cron(expression: str, *, tz: Zone = None) -> Calendar:
         raise ScheduleError(f"{expression} has no ticks, so it is not a calendar. Write schedule={expression!r}.")
     check_cron(expression)
     return _calendar(Cron(expression), tz)
+
+
+def crontab(expression: str, *, tz: Zone = None) -> Calendar:
+    """The times of a crontab line, with cron's own rules for the two day fields, clock changes and missed runs."""
+    if not isinstance(expression, str):
+        raise ScheduleError(f"crontab() cannot read {expression!r}. Give a string such as '30 9 * * 1-5'.")
+    expression = tidy_cron(expression)
+    crontab_times(expression)
+    return _calendar(Crontab(expression), tz)
 
 
 def every(

@@ -11,6 +11,7 @@ from tradewind.model.calendar_spec import (
     BusinessDays,
     CalendarRule,
     Cron,
+    Crontab,
     EveryDays,
     EverySeconds,
     MonthEnd,
@@ -19,8 +20,10 @@ from tradewind.model.calendar_spec import (
 )
 from tradewind.model.zones import zone_named
 from tradewind.schedules.calendars import days
+from tradewind.schedules.calendars.crontab_ticks import CrontabDays, crontab_seconds
 from tradewind.schedules.calendars.months import DAY
 from tradewind.schedules.cron_syntax import parsed_cron
+from tradewind.schedules.crontab_syntax import crontab_times
 from tradewind.schedules.instants import EPOCH, SECOND
 from tradewind.schedules.ticks import Ticks
 
@@ -106,6 +109,9 @@ def _days_and_times(pattern: Pattern, zone: tzinfo) -> tuple[days.Days, _Times]:
             return days.NthOpenDay(number, days.Closures(days_off)), daily(at)
         case Cron(expression):
             return days.CronDays(expression), _cron_times(expression, zone)
+        case Crontab(expression):
+            times = crontab_times(expression)
+            return CrontabDays(times), partial(crontab_seconds, times, zone)
         case EveryDays(step, counted_from):
             anchor = _anchor(counted_from, zone)
             return days.EveryNthDay(step, anchor.date()), daily(pattern.at or anchor.time())

@@ -9,6 +9,7 @@ from tradewind.model.calendar_spec import (
     CalendarRule,
     CalendarSchedule,
     Cron,
+    Crontab,
     DaysOff,
     EveryDays,
     EverySeconds,
@@ -17,6 +18,7 @@ from tradewind.model.calendar_spec import (
     Rolled,
 )
 from tradewind.schedules.calendars.arguments import WEEKDAYS
+from tradewind.schedules.calendars.crontab_words import crontab_in_words
 from tradewind.schedules.phrases import cron_in_words, listed, ordinal, span_in_words, uncapitalized
 
 _MOST_DATES_NAMED = 3
@@ -59,6 +61,8 @@ def _describe_pattern(pattern: Pattern) -> str:
             return f"On the {which} business day of {months} at {_clock(at)}"
         case Cron(expression):
             return cron_in_words(expression)
+        case Crontab(expression):
+            return crontab_in_words(expression)
         case EveryDays(days, _, at):
             return f"Every {span_in_words(timedelta(days=days), bare=True)}" + (f" at {_clock(at)}" if at else "")
         case EverySeconds(seconds):
