@@ -40,6 +40,8 @@ _COMMANDS = {
     "link-airflow": "link_airflow",
     "sync-perm": "roles",
     "why": "why",
+    "import-airflow": "airflow_moves",
+    "hand-back": "airflow_moves",
     "info": "about",
     "version": "about",
     "completion": "about",
