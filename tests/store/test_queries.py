@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import event, func, select
 
-from tests.engine.test_crashes import run_workload
+from tests.engine.workload import run_workload
 from tests.engine.world import NOON, UNSCHEDULED, NoAirflow, at, dag, daily, task
 from tradewind.config.home import Home
 from tradewind.model.calls import FindAssetEvents, FindRuns, PullXComs
