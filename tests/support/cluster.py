@@ -70,9 +70,9 @@ def _processes_at_home(home):
 
 
 class Cluster(Home):
-    def __init__(self, root, database_url, broker_url=None):
+    def __init__(self, root, database_url, broker_url=None, variable="TRADEWIND_HOME"):
         """With no broker, schedulers run the tasks themselves."""
-        super().__init__(root)
+        super().__init__(root, variable)
         self.port = free_port()
         self.machines = []
         self.set(

@@ -17,6 +17,7 @@ from tradewind.config.settings import Settings
 from tradewind.engine.dialects import GUESS, ambient_dialect
 from tradewind.model.dag_files import DagFile, ParsedFile
 from tradewind.scheduler.catalog import record_files
+from tradewind.scheduler.oversized import fitting_file
 from tradewind.scheduler.parents import Parents
 from tradewind.scheduler.parser import parse_file
 from tradewind.store.store import Store
@@ -109,7 +110,7 @@ class DagFolder:
             except asyncio.CancelledError:
                 parsing.cancel()
                 raise
-        parsed = await parsing
+        parsed = fitting_file(await parsing, self._store.database)
         return ParsedFile(replace(parsed.file, surroundings=self.surroundings), parsed.dags)
 
     def record(self, parsed: list[ParsedFile], gone: Collection[str] = ()) -> list[str]:

@@ -9,12 +9,16 @@ from datetime import UTC, datetime, timedelta
 from tradewind.model.assignments import Assignment, Order, Reply, Report, Reports, Standing
 from tradewind.model.runs import Outcome, TaskKey
 from tradewind.model.states import TaskState
+from tradewind.scheduler.oversized import fitting_outcome, fitting_xcoms
 from tradewind.store.assignments import Work
+from tradewind.store.store import Store
 from tradewind.store.transaction import Transaction
 from tradewind.worker.alarms import CALLBACK_SECONDS
 
 # How long a key may outlast its attempt, for the sake of its callbacks and their output.
 AFTERMATH = timedelta(seconds=CALLBACK_SECONDS + 300)
+
+Admission = Callable[[Assignment, Report], bool]
 
 
 def digest_of_secret(secret: str) -> str:
@@ -41,10 +45,16 @@ def admits_keeper(row: Assignment, _: Report) -> bool:
     return row.queue is None
 
 
-def hear(
-    transaction: Transaction, sent: Reports, admits: Callable[[Assignment, Report], bool]
-) -> tuple[list[Reply], bool]:
-    """A reply to each report, and whether the leader has news. The transaction must be a write."""
+def hear(store: Store, sent: Reports, admits: Admission) -> tuple[list[Reply], bool]:
+    """A reply to each report, and whether the leader has news."""
+    for report in sent.reports:
+        report.xcoms = fitting_xcoms(report.xcoms, store.database)
+        report.outcome = report.outcome and fitting_outcome(report.outcome, store.database)
+    with store.write() as transaction:
+        return _hear(transaction, sent, admits)
+
+
+def _hear(transaction: Transaction, sent: Reports, admits: Admission) -> tuple[list[Reply], bool]:
     assignments, now = transaction.assignments, transaction.head.clock()
     rows = assignments.find({report.attempt_id for report in sent.reports})
     # Of two reports on one attempt only the first counts, or both could claim it.

@@ -45,8 +45,7 @@ class _Keeper(Station):
         await self._serve(until_done())
 
     def _exchange(self, reports: Reports) -> list[Reply]:
-        with self._store.write() as transaction:
-            return desk.hear(transaction, reports, desk.admits_keeper)[0]
+        return desk.hear(self._store, reports, desk.admits_keeper)[0]
 
     async def _answer(self, question: Question) -> Answer:
         return await asyncio.to_thread(self._calls.answer_now, question.call)

@@ -29,6 +29,7 @@ from tradewind.scheduler.guard_duty import leave_attempts_to_keeper
 from tradewind.scheduler.leader import Deposed, Leader, Workers, policy_from
 from tradewind.scheduler.leadership import RENEW_SECONDS, Leadership, tell_leader
 from tradewind.scheduler.local_executor import LocalExecutor
+from tradewind.scheduler.oversized import fitting_outcome, fitting_xcoms
 from tradewind.scheduler.parents import Child, Parents
 from tradewind.scheduler.plugin_watch import watch_plugins
 from tradewind.scheduler.timetables import Timetables
@@ -262,7 +263,7 @@ class _Term:
             case AttemptEnded():
                 self._executor.outcome_received(message.attempt_id, message.outcome)
             case XComsPushed():
-                self._leader.xcoms_pushed(message.attempt_id, message.values)
+                self._leader.xcoms_pushed(message.attempt_id, fitting_xcoms(message.values, self._store.database))
             case CallbackTaken():
                 self._callbacks.taken(message.callback_id)
             case StepDown():
@@ -284,5 +285,5 @@ class _Term:
         self._due.set()
 
     def _attempt_ended(self, attempt_id: str, outcome: Outcome) -> None:
-        self._leader.attempt_ended(attempt_id, outcome)
+        self._leader.attempt_ended(attempt_id, fitting_outcome(outcome, self._store.database))
         self._due.set()

@@ -59,8 +59,7 @@ class Execution:
         for report in sent.reports:
             if report.log and (logged.get(report.attempt_id) or 0) < report.log.offset + len(report.log.data):
                 report.lets_go = False
-        with self._store.write() as transaction:
-            replies, is_news = desk.hear(transaction, sent, desk.admits_worker)
+        replies, is_news = desk.hear(self._store, sent, desk.admits_worker)
         if is_news and self._store.database.is_sqlite:
             tell_leader(self._installation.settings.home, Reported())
         for report, reply in zip(sent.reports, replies, strict=True):
