@@ -15,7 +15,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import httpx
+import httpx2 as httpx
 import psutil
 from msgspec.structs import asdict
 from sqlalchemy import insert, literal, select

@@ -24,7 +24,7 @@ _SORTS = (
 )
 # What only the operator knows, which is not stored.
 _UNKNOWN = (
-    *("owner", "queue", "execution_timeout", "weight_rule", "ui_color", "ui_fgcolor"),
+    *("owner", "execution_timeout", "weight_rule", "ui_color", "ui_fgcolor"),
     *("template_fields", "doc_md", "params"),
 )
 
@@ -44,6 +44,7 @@ def _view(call: Call, dag: KnownDag, task: TaskSpec, downstream: list[str]) -> J
         "retry_delay": time_delta(from_seconds(task.retry.delay_seconds)),
         "retry_exponential_backoff": call.pick(bool(task.retry.backoff_factor), task.retry.backoff_factor),
         "pool": task.pool,
+        "queue": task.queue,
         "pool_slots": float(task.pool_slots),
         "priority_weight": float(task.priority),
         "downstream_task_ids": sorted(downstream),
