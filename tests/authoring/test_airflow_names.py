@@ -156,7 +156,8 @@ def test_installed_examples_and_an_installed_common_compat_are_the_ones_imported
     [
         ("from airflow.jobs.job import Job", "tradewind jobs check"),
         ("from airflow.utils.log.file_task_handler import FileTaskHandler", "tradewind tasks logs"),
-        ("from airflow.contrib.operators.sqoop_operator import SqoopOperator", "install that provider"),
+        ("from airflow.contrib.operators.sqoop_operator import SqoopOperator", "retired its provider"),
+        ("from airflow.contrib.operators.shop_operator import ShopOperator", "install that provider"),
     ],
 )
 def test_a_part_that_we_lack_says_what_to_use(statement, advice):

@@ -11,17 +11,18 @@ from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
+from tradewind.airflow_names.old_paths import is_only_in_airflow_2, old_modules, old_paths, successor_of
 from tradewind.airflow_names.stand_ins import STAND_INS
 from tradewind.airflow_names.table import MODULES, NAMES, dialect_of_module, is_gone_from_airflow_3
 from tradewind.authoring import plugins
 from tradewind.authoring.collection import current_collection, note_airflow_2_argument
 from tradewind.authoring.evidence import Sighting
 from tradewind.authoring.modules import add_users_folders
+from tradewind.authoring.provider_packages import PROVIDERS, install_advice, is_family, provider_of_module
 from tradewind.config.settings import Settings
 from tradewind.model.errors import TradewindError
 from tradewind.model.states import Dialect
 
-_PROVIDERS = "airflow.providers"
 _EXAMPLES = "airflow.example_dags"
 
 # The packages in which plugins' parts appear. All but the macros did so only in Airflow 1.10.
@@ -65,7 +66,7 @@ class _ServedModule(ModuleType):
         module = self.__name__
         names = NAMES.get(module) or STAND_INS.get(module, {})
         if name == "__all__":
-            return [each for each in names if not each.startswith("_")]
+            return [each for each in names or old_paths().get(module, {}) if not each.startswith("_")]
         user = sys._getframe(1)
         if name in names:
             dialect = dialect_of_module(module)
@@ -83,6 +84,13 @@ class _ServedModule(ModuleType):
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         if found := _from_plugins(module, name, classes_too=True):
             return found
+        if name in old_paths().get(module, ()):
+            if is_only_in_airflow_2(module):
+                current_collection().note(Sighting(Dialect.AIRFLOW_2, user.f_code.co_filename, user.f_lineno))
+            return successor_of(module, name)
+        if f"{module}.{name}" in old_modules():
+            return import_module(f"{module}.{name}")
+        names = names or old_paths().get(module, {})
         message = f"Tradewind has no {module}.{name}.{_plugin_hint(module) or _hint(module, name, names)}"
         # `from ... import` would replace an AttributeError's message with its own.
         if user.f_code.co_code[user.f_lasti] == opmap["IMPORT_FROM"]:
@@ -106,8 +114,11 @@ def _installed_folders(*within: str) -> list[str]:
 class _ProviderFolders:
     """The `__path__` of `airflow.providers`, which follows later changes to `sys.path`."""
 
+    def __init__(self, package: str) -> None:
+        self._within = package.split(".")[1:]
+
     def _folders(self) -> list[str]:
-        return _installed_folders("providers")
+        return _installed_folders(*self._within)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._folders())
@@ -119,23 +130,37 @@ class _ProviderFolders:
         return self._folders()[index]
 
 
+def _served(name: str) -> ModuleSpec:
+    return ModuleSpec(name, _IMPORTER, origin="tradewind", is_package=True)  # type: ignore[arg-type]
+
+
+def _is_only_asked() -> bool:
+    """Whoever calls importlib.util.find_spec expects None rather than an error."""
+    return sys._getframe(3).f_code.co_name != "_find_and_load_unlocked"
+
+
 class _Importer:
     adds_users_folders = False
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name in MODULES:
-            return ModuleSpec(name, self, origin="tradewind", is_package=True)  # type: ignore[arg-type]
+            return _served(name)
         if name == _EXAMPLES and (spec := PathFinder.find_spec(name, _installed_folders())):
             return spec
         parent = name.rpartition(".")[0]
-        if parent not in MODULES or parent == _PROVIDERS:
+        if parent.startswith(PROVIDERS) and parent not in MODULES:
+            from tradewind.airflow_names.provider_loader import spec_for
+
+            return spec_for(name, path)
+        if parent == PROVIDERS or not (parent.startswith("airflow") and type(sys.modules.get(parent)) is _ServedModule):
             return None
         if found := _from_plugins(parent, name.rpartition(".")[2], classes_too=False):
             return ModuleSpec(name, self, origin="plugin", loader_state=found)  # type: ignore[arg-type]
-        # Whoever only asks, through importlib.util.find_spec, expects None rather than an error.
-        if sys._getframe(1).f_back.f_code.co_name != "_find_and_load_unlocked":  # type: ignore[union-attr]
+        if name in old_modules():
+            return _served(name)
+        if _is_only_asked():
             return None
-        siblings = (each.rpartition(".")[2] for each in MODULES if each.rpartition(".")[0] == parent)
+        siblings = (each.rpartition(".")[2] for each in MODULES | old_modules() if each.rpartition(".")[0] == parent)
         hint = _plugin_hint(parent) or _hint(parent, name.rpartition(".")[2], siblings)
         raise ModuleNotFoundError(f"Tradewind has no module {name}.{hint}", name=name)
 
@@ -146,17 +171,32 @@ class _Importer:
         # Not sooner, as a test's conftest.py sets AIRFLOW_HOME just before it imports Airflow.
         if module.__name__ == "airflow" and self.adds_users_folders:
             add_users_folders(Settings(os.environ))
-        if module.__name__ == _PROVIDERS:
-            vars(module)["__path__"] = _ProviderFolders()
+        if module.__name__ == PROVIDERS or is_family(module.__name__):
+            vars(module)["__path__"] = _ProviderFolders(module.__name__)
 
 
 class _StandInFinder:
     """Asked last, so that it serves only what no installed provider has."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in STAND_INS:
+        if not name.startswith(f"{PROVIDERS}."):
             return None
-        return ModuleSpec(name, _IMPORTER, origin="tradewind", is_package=True)  # type: ignore[arg-type]
+        if name in STAND_INS or name in old_modules():
+            return _served(name)
+        if _is_only_asked():
+            return None
+        # The import then goes on to the provider, whose name the error needs.
+        if is_family(name):
+            return _served(name)
+        provider = provider_of_module(name)
+        if provider and name == f"{PROVIDERS}.{provider}":
+            message = f"No module named {name!r}: the provider is not installed. {install_advice(provider)}"
+            raise ModuleNotFoundError(message, name=name)
+        from tradewind.airflow_names.advice import advice_on_provider_module
+
+        if advice := advice_on_provider_module(name):
+            raise ModuleNotFoundError(f"The provider no longer has {name}. {advice}", name=name)
+        return None
 
 
 _IMPORTER = _Importer()
@@ -179,4 +219,6 @@ def preload() -> None:
     for module in sorted(MODULES):
         import_module(module)
         for target in NAMES.get(module, {}).values():
-            _resolve(target.removesuffix("()"))
+            # Another library's names are left to the files that use them.
+            if target.startswith("tradewind."):
+                _resolve(target.removesuffix("()"))

@@ -1,9 +1,9 @@
 """Every `airflow.*` name that we serve, and the object of ours behind it."""
 
-from tradewind.airflow_names.parts import data, extensions, helpers, language, partitions, standard
+from tradewind.airflow_names.parts import data, extensions, helpers, language, partitions, providers, standard
 from tradewind.model.states import Dialect
 
-_PARTS = (language, standard, data, extensions, partitions, helpers)
+_PARTS = (language, standard, data, extensions, partitions, helpers, providers)
 
 NAMES: dict[str, dict[str, str]] = {
     module: {name: target for part in _PARTS for name, target in part.NAMES.get(module, {}).items()}

@@ -24,6 +24,12 @@ class ArgNotSet:
 
 
 NOTSET = ArgNotSet()
+# Stands in a field that `execute` fills.
+SET_DURING_EXECUTION = ArgNotSet()
+
+
+def is_arg_set(value: object) -> bool:
+    return not isinstance(value, ArgNotSet)
 
 
 class Unsupported:

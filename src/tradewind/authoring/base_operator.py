@@ -142,7 +142,7 @@ class BaseOperator(Templater, DependencyMixin):
         email: str | Iterable[str] | None = None,
         email_on_retry: bool = _FROM_SETTINGS,
         email_on_failure: bool = _FROM_SETTINGS,
-        queue: str = "default",
+        queue: str | None = None,
         resources: Mapping[str, Any] | None = None,
         executor_config: Mapping[str, Any] | None = None,
         allow_nested_operators: bool = True,
@@ -226,7 +226,7 @@ class BaseOperator(Templater, DependencyMixin):
         self.email_on_failure = (
             settings.default_email_on_failure if email_on_failure is _FROM_SETTINGS else email_on_failure
         )
-        self.queue = queue
+        self.queue = queue or settings.default_queue
         self.task_display_name = task_display_name or self.task_id
         self.doc_md = doc_md
         self.executor_config = executor_config or {}

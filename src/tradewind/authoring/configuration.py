@@ -8,6 +8,7 @@ from typing import Any
 from tradewind.authoring.exceptions import AirflowConfigException
 from tradewind.authoring.masking import mask_secret, mask_stored_text
 from tradewind.authoring.provider_registry import configured_default
+from tradewind.authoring.utilities import import_string
 from tradewind.config.secret_settings import SECRET_SETTINGS, secret_setting
 from tradewind.config.sensitive import Sensitivity
 from tradewind.config.settings import current_settings
@@ -62,12 +63,15 @@ def _defaults() -> dict[str, object]:
         "core.killed_task_cleanup_time": int(settings.killed_task_cleanup_time),
         "core.load_examples": False,
         "core.unit_test_mode": False,
+        "email.email_backend": "airflow.utils.email.send_email_smtp",
+        "email.email_conn_id": "smtp_default",
+        "email.ssl_context": "default",
         "kubernetes_executor.worker_container_repository": "",
         "kubernetes_executor.worker_container_tag": "",
         "logging.logging_level": settings.logging_level,
         "logging.remote_logging": False,
         "operators.default_owner": settings.default_owner,
-        "operators.default_queue": "default",
+        "operators.default_queue": settings.default_queue,
         "operators.default_deferrable": False,
         "webserver.base_url": base_url,
         "api.base_url": base_url,
@@ -76,6 +80,9 @@ def _defaults() -> dict[str, object]:
 
 class Configuration:
     """Any key may be read, as DAG files keep sections of their own in the settings files."""
+
+    # Whether a setting has led to code, which may be the user's.
+    has_imported = False
 
     def _text(self, section: str, key: str) -> str | None:
         name = f"{section}.{key}".lower()
@@ -123,6 +130,16 @@ class Configuration:
         return self._read(
             section, key, fallback, lambda text: [each.strip() for each in text.split(delimiter)], "a list"
         )
+
+    def getimport(self, section: str, key: str, fallback: Any = _NO_FALLBACK) -> Any:
+        """The object whose dotted path is set. None if that is empty."""
+        if not (path := self.get(section, key, fallback)):
+            return None
+        self.has_imported = True
+        try:
+            return import_string(path)
+        except ImportError as error:
+            raise AirflowConfigException(f"[{section}] {key} = {path} cannot be imported: {error}") from error
 
     def has_option(self, section: str, option: str) -> bool:
         return self._text(section, option) is not None

@@ -16,8 +16,8 @@ from tradewind.model.secrets import ConnectionRecord
 
 log = logging.getLogger("airflow.models.connection")
 
-# A connection that is being tested stands in for the stored one of its id.
-_under_test: dict[str, "Connection"] = {}
+# These stand in for any stored one of their id: one that is being tested, or that a file gave as a bare token.
+_in_process: dict[str, "Connection"] = {}
 
 
 class Connection:
@@ -67,7 +67,7 @@ class Connection:
     def get(cls, conn_id: str) -> "Connection":
         found = None
         if conn_id:
-            found = _under_test.get(conn_id) or look_up(lambda backend: backend.get_connection(conn_id=conn_id))
+            found = _in_process.get(conn_id) or look_up(lambda backend: backend.get_connection(conn_id=conn_id))
         if found is None:
             # Providers and DAG files match on these words.
             raise AirflowNotFoundException(f"The conn_id `{conn_id}` isn't defined")
@@ -148,7 +148,7 @@ class Connection:
         return hook_class(**{hook_class.conn_name_attr: self.conn_id}, **hook_params or {})
 
     def test_connection(self) -> tuple[bool, str]:
-        _under_test[self.conn_id or ""] = self
+        _in_process[self.conn_id or ""] = self
         try:
             hook = self.get_hook()
             if not hasattr(hook, "test_connection"):
@@ -158,7 +158,14 @@ class Connection:
         except Exception as error:
             return False, str(error)
         finally:
-            _under_test.pop(self.conn_id or "", None)
+            _in_process.pop(self.conn_id or "", None)
+
+
+def keep_in_process(connection: Connection) -> str:
+    """Gives an id by which a hook in this process finds it."""
+    connection.conn_id = f"given-in-the-file-{len(_in_process)}"
+    _in_process[connection.conn_id] = connection
+    return connection.conn_id
 
 
 class _TemplateConnections:

@@ -57,6 +57,12 @@ def with_defaults(init: InitT) -> InitT:
     return cast(InitT, construct)
 
 
+def defaults_in_force(kwargs: Mapping[str, Any]) -> Mapping[str, Any]:
+    """For an operator that is being made with these arguments."""
+    defaults = kwargs.get("default_args")
+    return defaults if type(defaults) is _Merged else _merge(kwargs)
+
+
 def _merge(kwargs: Mapping[str, Any]) -> _Merged:
     dag = kwargs.get("dag") or (open_dags[-1] if open_dags else None)
     merged = _Merged()

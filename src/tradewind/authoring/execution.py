@@ -31,6 +31,7 @@ from tradewind.authoring.jinja_environment import render
 from tradewind.authoring.local_settings import mutate
 from tradewind.authoring.mapped_operator import MappedOperator
 from tradewind.authoring.masking import redact_text
+from tradewind.authoring.operator_links import store_links
 from tradewind.authoring.results import push_result
 from tradewind.authoring.retry_policies import RetryAction
 from tradewind.authoring.run_context import context_without_params, params_of
@@ -140,6 +141,8 @@ class _Attempt:
             outcome = self._outcome(time_limit)
         except BaseException as error:
             outcome = self._failure(error)
+        if self.task.operator_extra_links:
+            store_links(self.task, self.ti)
         if self.error is None:
             outcome.skips = tuple(sorted(self.ti.skips))
         outcome.label, outcome.runs_own_callbacks = self._label(), True

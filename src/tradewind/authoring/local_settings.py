@@ -6,11 +6,13 @@ import importlib.util
 import logging
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tradewind.authoring.exceptions import AirflowClusterPolicyError, AirflowClusterPolicySkipDag
+from tradewind.config.settings import current_settings
 
 if TYPE_CHECKING:
     from tradewind.authoring.dag import DAG
@@ -21,8 +23,9 @@ _HOOKS = (
     *("dag_policy", "task_policy", "policy", "task_instance_mutation_hook"),
     *("get_dagbag_import_timeout", "get_airflow_context_vars"),
 )
+_POD_HOOK = "pod_mutation_hook"
 _MAY_SET_A_HOOK = re.compile(rf"\b({'|'.join(_HOOKS)})\b|import\s*\*".encode())
-# They choose among machines, and every task runs on this one.
+# They choose among machines, and without Celery every task runs on this one.
 _MUTABLE_WITHOUT_EFFECT = ("queue", "executor_config")
 
 # Empty until `load` is called, which a warm parent never does.
@@ -44,9 +47,22 @@ def load() -> None:
             raise
         # Many hold only what configures Airflow's logging, pages or pods, and import those parts of it.
         log.warning("%s is left out: it has no policy, and does not load. %s", spec.origin, error)
+        if _POD_HOOK.encode() in Path(spec.origin).read_bytes():
+            _hooks[_POD_HOOK] = partial(_refuse_pod, error)
         return
-    offered = getattr(module, "__all__", _HOOKS)
-    _hooks.update({name: hook for name in _HOOKS if name in offered and (hook := getattr(module, name, None))})
+    names = (*_HOOKS, _POD_HOOK)
+    offered = getattr(module, "__all__", names)
+    _hooks.update({name: hook for name in names if name in offered and (hook := getattr(module, name, None))})
+
+
+def _refuse_pod(error: ImportError, pod: object) -> None:
+    raise AirflowClusterPolicyError(f"No pod is started, as {MODULE} has a {_POD_HOOK} and does not load. {error}")
+
+
+def pod_mutation_hook(pod: object) -> None:
+    """Looked up at each call, since a warm parent imports the provider that calls it before any policy is loaded."""
+    if hook := _hooks.get(_POD_HOOK):
+        hook(pod)
 
 
 def admits(dag: DAG) -> bool:
@@ -95,7 +111,8 @@ class _StartedInstance:
         return getattr(self._ti if hasattr(self._ti, name) else self._ti.task, name)
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name in _MUTABLE_WITHOUT_EFFECT:
+        has_effect = name == "queue" and current_settings().executor.endswith("CeleryExecutor")
+        if name in _MUTABLE_WITHOUT_EFFECT and not has_effect:
             setattr(self._ti.task, name, value)
         elif getattr(self, name, None) != value:
             raise AirflowClusterPolicyError(

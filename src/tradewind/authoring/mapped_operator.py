@@ -20,10 +20,11 @@ from tradewind.authoring.expansions import (
     nested_mapping,
     refuse_overlap,
 )
-from tradewind.authoring.signatures import parameters_of
+from tradewind.authoring.signatures import arguments_of, parameters_of
 from tradewind.authoring.xcom_arg import producers_in
 
 _COMMON_ARGUMENTS = parameters_of(BaseOperator.__init__).by_keyword - {"self"}
+_arguments_of = lru_cache(maxsize=256)(arguments_of)
 _NEVER_MAPPED = frozenset({"task_id", "dag", "task_group", "default_args"})
 _SHOWN_AS_THE_CLASS_IS = (
     "custom_operator_name",
@@ -141,9 +142,3 @@ class OperatorPartial:
         raise InvalidArgument(f"{self!r} is not a task yet. Call .expand() or .expand_kwargs() on it.")
 
     __lshift__ = __rshift__
-
-
-@lru_cache(maxsize=256)
-def _arguments_of(operator_class: type) -> frozenset[str]:
-    constructors = [vars(base)["__init__"] for base in operator_class.__mro__[:-1] if "__init__" in vars(base)]
-    return frozenset(name for init in constructors for name in parameters_of(init).by_keyword) - {"self"}

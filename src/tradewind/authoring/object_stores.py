@@ -49,12 +49,12 @@ def attach(
 
 
 def has_fs(scheme: str) -> bool:
-    return scheme in _LOCAL or scheme in _providers_factories()
+    return scheme in _LOCAL or _providers_factory(scheme) is not None
 
 
 def get_fs(scheme: str, conn_id: str | None = None, storage_options: dict[str, Any] | None = None) -> Any:
     fsspec, options = import_module("fsspec"), storage_options or {}
-    if scheme not in _LOCAL and (factory := _providers_factories().get(scheme)):
+    if scheme not in _LOCAL and (factory := _providers_factory(scheme)):
         return (
             factory(conn_id, options) if options or len(inspect.signature(factory).parameters) > 1 else factory(conn_id)
         )
@@ -67,9 +67,10 @@ def get_fs(scheme: str, conn_id: str | None = None, storage_options: dict[str, A
 
 
 @cache
-def _providers_factories() -> dict[str, Callable[..., Any]]:
-    modules = [import_module(name) for _, name in declared("filesystems")]
-    return {scheme: module.get_fs for module in modules for scheme in module.schemes}
+def _providers_factory(scheme: str) -> Callable[..., Any] | None:
+    # The likeliest first, as each takes seconds to import.
+    names = sorted((name for _, name in declared("filesystems")), key=lambda name: not name.endswith(f".{scheme}"))
+    return next((module.get_fs for module in map(import_module, names) if scheme in module.schemes), None)
 
 
 def _alias(protocol: str, conn_id: str | None) -> str:

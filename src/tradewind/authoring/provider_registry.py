@@ -1,15 +1,33 @@
 """What the installed providers declare through their entry points. No provider's classes load until one is used."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
 from tradewind.authoring.exceptions import AirflowException
+from tradewind.authoring.provider_packages import install_advice, provider_of_connection_type
 from tradewind.authoring.utilities import import_string
 
 # Tradewind has these operators and hooks itself.
 _STANDARD = "apache-airflow-providers-standard"
 _STANDARD_HOOKS = {"fs": "airflow.providers.standard.hooks.filesystem.FSHook"}
+
+_DECORATOR_PROVIDERS = {
+    "analytics": "common.sql",
+    "docker": "docker",
+    "kubernetes": "cncf.kubernetes",
+    "kubernetes_cmd": "cncf.kubernetes",
+    "pyspark": "apache.spark",
+    "sftp_sensor": "sftp",
+    "snowpark": "snowflake",
+    "sql": "common.sql",
+}
+
+
+class DialectInfo(NamedTuple):
+    name: str
+    dialect_class_name: str
+    provider_name: str
 
 
 class ProviderInfo(NamedTuple):
@@ -60,11 +78,22 @@ def hooks_by_connection_type() -> dict[str, HookInfo]:
 def hook_class_for(conn_type: str | None) -> Any:
     hook = hooks_by_connection_type().get(conn_type or "")
     if hook is None:
+        provider = provider_of_connection_type(conn_type or "")
+        remedy = install_advice(provider) if provider else "Install the provider that has it."
         raise AirflowException(
-            f'Unknown hook type "{conn_type}". Install the provider that has it, or change the connection\'s type to '
+            f'Unknown hook type "{conn_type}". {remedy} Or change the connection\'s type to '
             f"one of: {', '.join(sorted(hooks_by_connection_type()))}."
         )
     return import_string(hook.hook_class_name)
+
+
+def task_decorator_named(kind: str, built_in: Iterable[str]) -> Any:
+    paths = {entry["name"]: entry["class-name"] for _, entry in declared("task-decorators")}
+    if kind in paths:
+        return import_string(paths[kind])
+    if kind in _DECORATOR_PROVIDERS:
+        raise AttributeError(f"@task.{kind} comes with a provider. {install_advice(_DECORATOR_PROVIDERS[kind])}")
+    raise AttributeError(f"Tradewind has no @task.{kind}. It has {', '.join([*built_in, *paths])}.")
 
 
 def configured_default(section: str, key: str) -> str | None:
@@ -88,3 +117,10 @@ class ProvidersManager:
     @property
     def filesystem_module_names(self) -> list[str]:
         return sorted(module for _, module in declared("filesystems"))
+
+    @property
+    def dialects(self) -> dict[str, DialectInfo]:
+        return {
+            entry["dialect-type"]: DialectInfo(entry["dialect-type"], entry["dialect-class-name"], name)
+            for name, entry in declared("dialects")
+        }

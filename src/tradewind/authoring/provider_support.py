@@ -4,7 +4,8 @@ import functools
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from types import ModuleType, SimpleNamespace
+from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any, ClassVar
 
 
@@ -25,6 +26,13 @@ class BaseOperatorLink(ABC):
     def get_link(self, operator: Any, *, ti_key: Any) -> str: ...
 
 
+@dataclass
+class HookLineage:
+    inputs: list[Any] = field(default_factory=list)
+    outputs: list[Any] = field(default_factory=list)
+    extra: list[Any] = field(default_factory=list)
+
+
 class NoOpCollector:
     """Hooks report what they read and write to a collector. Airflow too drops that unless a plugin reads it."""
 
@@ -38,8 +46,19 @@ class NoOpCollector:
     add_input_asset = add_output_asset = add_input_dataset = add_output_dataset = create_asset = add_extra
 
     @property
-    def collected_assets(self) -> SimpleNamespace:
-        return SimpleNamespace(inputs=[], outputs=[], extra=[])
+    def collected_assets(self) -> HookLineage:
+        return HookLineage()
+
+
+@dataclass
+class AssetDetails:
+    """common.compat offers this beside `Asset`, for the sake of auth managers."""
+
+    id: str | None = None
+
+
+def is_valid_dotpath(path: object) -> bool:
+    return isinstance(path, str) and all(part.isidentifier() for part in path.split("."))
 
 
 def qualname(o: Any, use_qualname: bool = False, exclude_module: bool = False) -> str:

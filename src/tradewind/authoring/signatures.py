@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from types import CodeType, FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from tradewind.authoring.context import Context
 
@@ -60,6 +60,12 @@ def _inspected(function: Callable[..., Any]) -> Parameters:
     )
 
 
+def arguments_of(kind: type) -> frozenset[str]:
+    """The names that the constructors of a class and its bases take."""
+    constructors = [vars(base)["__init__"] for base in kind.__mro__[:-1] if "__init__" in vars(base)]
+    return frozenset(name for init in constructors for name in parameters_of(init).by_keyword) - {"self"}
+
+
 def determine_kwargs(func: Callable[..., Any], args: Collection[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
     """Those of `kwargs` that `func` can take beside the positional `args`."""
     parameters = parameters_of(func)
@@ -73,6 +79,22 @@ def determine_kwargs(func: Callable[..., Any], args: Collection[Any], kwargs: Ma
     else:
         names = kwargs
     return {name: kwargs[name] for name in names if name in kwargs and name not in filled}
+
+
+class KeywordParameters(NamedTuple):
+    kwargs: Mapping[str, Any]
+
+    @classmethod
+    def determine(cls, func: Callable[..., Any], args: Collection[Any], kwargs: Mapping[str, Any]) -> Self:
+        return cls(determine_kwargs(func, args, kwargs))
+
+    def unpacking(self) -> Mapping[str, Any]:
+        return self.kwargs
+
+
+def is_async_callable(func: Any) -> bool:
+    plain = inspect.unwrap(func)
+    return inspect.iscoroutinefunction(plain) or (callable(plain) and inspect.iscoroutinefunction(type(plain).__call__))
 
 
 def make_kwargs_callable(func: Callable[..., Any]) -> Callable[..., Any]:

@@ -224,6 +224,7 @@ def _task_spec(
         ignore_first_depends_on_past=depends_on_past and bool(ignores_first),
         wait_for_downstream=bool(task.wait_for_downstream),
         pool=str(task.pool),
+        queue=_queue(task),
         pool_slots=_whole_number(task, "pool_slots", 1),
         priority=first_priority,
         later_priorities=tuple(later_priorities),
@@ -327,3 +328,10 @@ def _permissions(dag: DAG, granted: Any) -> tuple[str, ...]:
         prefix = "" if resource == "DAGs" else f"{resource}:"
         permissions |= {f"{prefix}{_RENAMED_PERMISSIONS.get(name, name)}" for name in names}
     return tuple(sorted(permissions))
+
+
+def _queue(task: BaseOperator) -> str:
+    queue = str(task.queue or current_settings().default_queue)
+    if len(queue) > 250 or not queue.isprintable():
+        raise InvalidArgument(f"The queue of {task!r} must be printable text of up to 250 characters.")
+    return queue

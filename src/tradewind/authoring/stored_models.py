@@ -1,5 +1,7 @@
 """The read calls of Airflow's XCom and DagModel classes. Their columns are refused."""
 
+import json
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -9,10 +11,10 @@ from tradewind.authoring.dag_run import DagRun
 from tradewind.authoring.exceptions import InvalidArgument
 from tradewind.authoring.runtime import ask
 from tradewind.authoring.timezone import as_stored
-from tradewind.authoring.xcom_json import from_json
+from tradewind.authoring.xcom_json import from_json, to_json
 from tradewind.model import calls
 from tradewind.model.runs import NOT_MAPPED, RETURN_VALUE_KEY
-from tradewind.model.states import RunType
+from tradewind.model.states import Dialect, RunType
 
 
 class XCom(Table):
@@ -59,6 +61,25 @@ class XCom(Table):
         if (dag_id, task_id, run_id, map_index) != (ti.dag_id, ti.task_id, ti.run_id, ti.map_index):
             raise InvalidArgument("A task can set only its own XComs. Use ti.xcom_push(key, value).")
         ti.xcom_push(key, value)
+
+    @staticmethod
+    def serialize_value(value: Any, **whose: object) -> Any:
+        """In the plain form in which it is stored."""
+        return json.loads(to_json(value, Dialect.AIRFLOW_3))
+
+    @staticmethod
+    def deserialize_value(result: Any) -> Any:
+        return from_json(json.dumps(result.value))
+
+
+class XComEncoder(json.JSONEncoder):
+    def iterencode(self, o: Any, _one_shot: bool = False) -> Iterator[str]:
+        return super().iterencode(XCom.serialize_value(o), _one_shot)
+
+
+class XComDecoder(json.JSONDecoder):
+    def decode(self, s: str, *_: object) -> Any:
+        return from_json(s)
 
 
 def _pull(

@@ -15,8 +15,10 @@ from tradewind.authoring.collection import enclosing_group, open_dags
 from tradewind.authoring.context import CONTEXT_KEYS
 from tradewind.authoring.exceptions import InvalidArgument
 from tradewind.authoring.expansions import ArgumentSets, EachSet, EveryCombination, Expansion, Mappable, refuse_overlap
+from tradewind.authoring.function_source import bare_source
 from tradewind.authoring.mapped_operator import DecoratedMappedOperator, OperatorPartial
-from tradewind.authoring.signatures import Parameters, parameters_of
+from tradewind.authoring.provider_registry import task_decorator_named
+from tradewind.authoring.signatures import Parameters, determine_kwargs, parameters_of
 from tradewind.authoring.xcom_arg import Output
 from tradewind.model.errors import did_you_mean
 
@@ -64,9 +66,20 @@ class DecoratedOperator(BaseOperator):
                 op_kwargs.setdefault(name, defaults[name])
         _check_call(task_id, parameters, len(op_args), op_kwargs)
         super().__init__(task_id=_unused_id(task_id, kwargs), **kwargs_to_upstream or {}, **kwargs)
-        self.python_callable = python_callable
+        self.python_callable: Callable[..., Any] = python_callable
         self.op_args = op_args
         self.op_kwargs = op_kwargs
+
+    def determine_kwargs(self, context: Mapping[str, Any]) -> Mapping[str, Any]:
+        return determine_kwargs(self.python_callable, self.op_args, context)
+
+    def get_python_source(self) -> str:
+        """For providers that run the function in a container."""
+        return bare_source(self.python_callable)
+
+
+def get_unique_task_id(task_id: str, dag: object = None, task_group: object = None) -> str:
+    return _unused_id(task_id, {"dag": dag, "task_group": task_group})
 
 
 def _unused_id(task_id: str, options: Mapping[str, Any]) -> str:
@@ -227,9 +240,10 @@ class TaskDecorators:
         if kind == "stub":
             refusal: TaskDecorator = resolve_name("tradewind.operators.refused:stub")
             return refusal
-        if kind not in _KINDS:
-            raise AttributeError(f"Tradewind has no @task.{kind}. It has {', '.join(_KINDS)}.")
-        decorator: TaskDecorator = partial(resolve_name(_KINDS[kind]), **self._preset)
+        if kind.startswith("_"):
+            raise AttributeError(kind)
+        found = resolve_name(_KINDS[kind]) if kind in _KINDS else task_decorator_named(kind, _KINDS)
+        decorator: TaskDecorator = partial(found, **self._preset)
         setattr(self, kind, decorator)
         return decorator
 

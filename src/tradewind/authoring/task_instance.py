@@ -305,11 +305,15 @@ class TaskInstance(LoggingMixin):
         task_ids: Iterable[str] | None = None,
         logical_dates: Iterable[datetime] | None = None,
         run_ids: Iterable[str] | None = None,
+        map_index: int | None = None,
     ) -> dict[str, dict[str, TaskState | None]]:
-        """The states by run id, then by task id."""
-        wanted = set(task_ids or ())
+        """The states by run id, then by task id. A mapped task's id has its index after it, as in `load_3`."""
         return {
-            run.run_id: {ti.task_id: ti.state for ti in run.get_task_instances() if not wanted or ti.task_id in wanted}
+            run.run_id: {
+                ti.task_id if ti.map_index == NOT_MAPPED else f"{ti.task_id}_{ti.map_index}": ti.state
+                for ti in run.instances_of(as_ids(task_ids) or None)
+                if map_index in (None, ti.map_index)
+            }
             for run in DagRun.find(dag_id, run_ids, logical_dates)
         }
 

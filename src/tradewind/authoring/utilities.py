@@ -1,7 +1,10 @@
 """Small general functions that DAG files and providers import from `airflow.utils`."""
 
+import os
+import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from importlib import import_module
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -44,7 +47,9 @@ def import_string(dotted_path: str) -> Any:
     module_name, _, name = dotted_path.rpartition(".")
     if not module_name:
         raise ImportError(f"{dotted_path!r} names no module. Write it as 'package.module.Name'.")
-    found = getattr(import_module(module_name), name, NOTSET)
+    # As an import statement does it, so that the file's observer sees which library a warm parent should hold.
+    __import__(module_name)
+    found = getattr(sys.modules[module_name], name, NOTSET)
     if found is NOTSET:
         raise ImportError(f"The module {module_name!r} has no {name!r}.")
     return found
@@ -71,3 +76,26 @@ def prune_dict(val: Any, mode: str = "strict") -> Any:
 
 def to_boolean(astring: str | None) -> bool:
     return astring is not None and astring.lower() in ("on", "t", "true", "y", "yes", "1")
+
+
+def convert_camel_to_snake(camel_str: str) -> str:
+    return re.sub(r"(?!^)([A-Z]+)", r"_\1", camel_str).lower()
+
+
+def md5(string: bytes = b"", /) -> Any:
+    """For making ids, which a system in FIPS mode then allows."""
+    import hashlib
+
+    return hashlib.md5(string, usedforsecurity=False)
+
+
+@contextmanager
+def patch_environ(new_env_variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in new_env_variables if name in os.environ}
+    os.environ.update(new_env_variables)
+    try:
+        yield
+    finally:
+        for name in new_env_variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)

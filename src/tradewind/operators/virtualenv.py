@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from tradewind.authoring.context import CONTEXT_KEYS, Context
 from tradewind.authoring.exceptions import AirflowException, AirflowSkipException, InvalidArgument
+from tradewind.authoring.function_source import bare_source
 from tradewind.authoring.masking import mask_secret
 from tradewind.authoring.signatures import parameters_of
 from tradewind.authoring.task_decorator import task_decorator_factory
@@ -22,7 +23,7 @@ from tradewind.config.settings import current_settings
 from tradewind.operators.branching import BaseBranchOperator
 from tradewind.operators.decorated import DecoratedCaller
 from tradewind.operators.hooks import PackageIndexHook
-from tradewind.operators.isolation.call import SERIALIZERS, Call, bare_source, call_in
+from tradewind.operators.isolation.call import SERIALIZERS, Call, call_in
 from tradewind.operators.isolation.context import portable
 from tradewind.operators.isolation.environments import Recipe, cached_python, temporary_python
 from tradewind.operators.python import PythonOperator

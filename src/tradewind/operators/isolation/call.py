@@ -1,9 +1,6 @@
 """Calls a function in another Python, which is given its source and a copy of its arguments."""
 
-import ast
-import inspect
 import shutil
-import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,25 +28,6 @@ class Ending(NamedTuple):
     exit_code: int
     result: Any = None
     error: str = ""
-
-
-def bare_source(function: Callable[..., Any]) -> str:
-    """Without its decorators, and on the lines that it has in its file, so that tracebacks point there."""
-    if hasattr(function, "__wrapped__"):
-        raise AirflowException(
-            f"{function.__name__} is wrapped by a decorator, which the other Python will not have. "
-            "Remove the decorator, or apply it inside the function."
-        )
-    lines, first_line = inspect.getsourcelines(function)
-    text = textwrap.dedent("".join(lines))
-    # A string with a line at the margin keeps the whole from being dedented.
-    opening = "if True:\n" if text[0].isspace() else ""
-    definition = next(
-        node for node in ast.walk(ast.parse(opening + text)) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-    )
-    decorator_lines = definition.lineno - 1 - bool(opening)
-    padding = "\n" * (first_line - 1 + decorator_lines - bool(opening))
-    return padding + opening + text.split("\n", decorator_lines)[-1]
 
 
 def call_in(python: str, call: Call, env: Mapping[str, str], hook: SubprocessHook) -> Ending:
