@@ -51,11 +51,11 @@ def webserver(
     from tradewind.web import server
 
     if apps != "all" and "core" not in apps.split(","):
-        raise UsageError(f"--apps {apps} is not supported: tasks need no execution API here. Leave it out.")
+        raise UsageError(f"--apps {apps} is not supported: one server serves the UI and the workers. Leave it out.")
     if host == "":
         # To a socket, the empty name is every address.
         raise UsageError("--hostname is empty. Give an address, or leave it out.")
-    installation = open_for_service()
+    installation = open_for_service(daemon=daemon)
     flags = {"port": port, "host": host, "ssl_cert": ssl_cert, "ssl_key": ssl_key}
     given = {name: value for name, value in flags.items() if value is not None}
     settings = replace(WebSettings.read(installation.settings), **given)

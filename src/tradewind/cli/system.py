@@ -42,7 +42,7 @@ def scheduler(
         raise UsageError("--num-runs is not supported: the scheduler reacts to events and has no loops to count.")
     if subdir:
         os.environ["TRADEWIND__CORE__DAGS_FOLDER"] = os.path.abspath(os.path.expanduser(subdir))
-    installation = open_for_service()
+    installation = open_for_service(daemon=daemon)
     if daemon:
         start_daemon(installation, "scheduler", pid, stdout, stderr, log_file)
         return
@@ -91,15 +91,15 @@ def dag_processor(
     _stand_in("dag-processor", daemon, pid, stdout, stderr, log_file)
 
 
-def open_for_service() -> "Installation":
-    """With JSON logs, its notices are JSON too."""
+def open_for_service(*, daemon: bool = False) -> "Installation":
+    """It waits out an outage, unless someone waits for a daemon to start. With JSON logs its notices are JSON."""
     from tradewind.config.logs import wants_json_logs
     from tradewind.config.settings import Settings
     from tradewind.scheduler.service_logs import announce
-    from tradewind.services.installation import Installation
+    from tradewind.services.installation import Installation, open_when_reachable
 
     settings = Settings(os.environ)
-    return Installation(settings, announce if wants_json_logs(settings) else say)
+    return (Installation if daemon else open_when_reachable)(settings, announce if wants_json_logs(settings) else say)
 
 
 def _stand_in(

@@ -1,0 +1,1 @@
+"""Turns each job of a crontab into a DAG file."""
