@@ -1,5 +1,6 @@
 """One run, and what its tasks have left behind."""
 
+import json
 from collections.abc import Collection
 
 from tradewind.model.calls import PullXComs
@@ -40,3 +41,13 @@ def xcom_json(installation: Installation, instance: TaskInstance, key: str) -> s
         for found in transaction.xcoms.pull(wanted):
             return found.json
     raise NotFoundError(f"{instance.task_id} has no XCom {key!r} in that run.")
+
+
+def links(installation: Installation, instance: TaskInstance) -> dict[str, str]:
+    """The pages of the service that ran it, by name. Any task can write this XCom, so only web addresses count."""
+    try:
+        stored = json.loads(xcom_json(installation, instance, "_links"))
+    except NotFoundError:
+        return {}
+    found = stored.items() if isinstance(stored, dict) else ()
+    return {name: url for name, url in found if isinstance(url, str) and url.startswith(("https://", "http://"))}

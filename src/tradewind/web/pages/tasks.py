@@ -132,6 +132,7 @@ def show_task(
         try_number=try_number or instance.try_number,
         attempts=[(each, state_of(each)) for each in attempts if each.map_index == instance.map_index],
         xcoms=task_views.xcoms(installation, instance) if tab == "xcoms" else [],
+        links=task_views.links(installation, instance) if viewer.may(Action.READ, Resource.XCOM, dag_id) else {},
         causes=[] if instance.state in _NO_WHY else causes(viewer, dag_id, run.run_id, task_id, index),
     )
 
