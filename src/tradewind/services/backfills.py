@@ -110,6 +110,7 @@ def follow(installation: Installation, backfill: Backfill, on_progress: Callable
 def wait_for(installation: Installation, begun: Backfill, on_progress: Callable[[Backfill], None]) -> bool:
     """Leads meanwhile if no one else does. False if a signal came before its end."""
     told: set[str] = set()
+    queued: set[str | None] = set()
     explained_at = time.monotonic()
 
     def has_ended() -> bool:
@@ -118,7 +119,7 @@ def wait_for(installation: Installation, begun: Backfill, on_progress: Callable[
         on_progress(backfill)
         if time.monotonic() - explained_at > _EXPLAIN_SECONDS and backfill.state is BackfillState.ACTIVE:
             explained_at = time.monotonic()
-            for message in sorted(_waits(installation, backfill) - told):
+            for message in sorted(_waits(installation, backfill, queued) - told):
                 installation.notify(message)
                 told.add(message)
         return backfill.state is not BackfillState.ACTIVE
@@ -126,25 +127,32 @@ def wait_for(installation: Installation, begun: Backfill, on_progress: Callable[
     return leading.lead_until(installation, has_ended)
 
 
-def _waits(installation: Installation, backfill: Backfill) -> set[str]:
-    """What holds the backfill up that its user would not expect."""
+def _waits(installation: Installation, backfill: Backfill, queued: set[str | None]) -> set[str]:
+    """What holds the backfill up that its user would not expect.
+
+    Every task waits a moment for its worker, so that counts only for the attempts in `queued`, from the last look.
+    """
     with installation.asking(backfill.dag_id) as (_, turn, engine, dag):
         if hold := dag.hold_on(backfill.id):
             return {f"Waiting: {hold}"}
         runs = [active for active in dag.runs.active.values() if active.run.backfill_id == backfill.id]
         if not runs and backfill.id in dag.walks and (no_place := dag.wait_for_place(backfill.id)):
             return {f"Waiting: {no_place.message} See `tradewind why {backfill.dag_id}`."}
-        waits = (
+        waits = [
             (instance, engine.wait_of_task(turn, active.run, instance))
             for active in runs
             for instance in active.instances.values()
-        )
+        ]
+        unclaimed = {instance.attempt_id for instance, wait in waits if wait and wait.reason is Reason.NO_WORKER}
+        newly_queued = unclaimed - queued
+        queued.clear()
+        queued.update(unclaimed)
         return {
             f"{instance.task_id} of {instance.run_id} waits. {wait.message}"
             if wait.until
             else f"{instance.task_id} waits: {wait.reason.replace('_', ' ')}."
             for instance, wait in waits
-            if wait and wait.reason not in _UNREMARKABLE
+            if wait and wait.reason not in _UNREMARKABLE and instance.attempt_id not in newly_queued
         }
 
 

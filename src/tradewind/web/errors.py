@@ -23,7 +23,7 @@ SAFETY_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
-_FOR_PROGRAMS = ("/api/", "/auth/token", "/metrics", "/health")
+_FOR_PROGRAMS = ("/api/", "/auth/token", "/metrics", "/health", "/execution/")
 
 log = logging.getLogger(__name__)
 
