@@ -42,6 +42,7 @@ _COMMANDS = {
     "why": "why",
     "import-airflow": "airflow_moves",
     "hand-back": "airflow_moves",
+    "import-crontab": "crontab",
     "info": "about",
     "version": "about",
     "completion": "about",
