@@ -133,6 +133,12 @@ def test_a_log_is_followed_for_as_long_as_any_process_has_it_open(place, monkeyp
     assert shipper.ship_round() is None
     assert (content(place.store("elsewhere")), os.listdir(folder)) == (b"task\nlate\n", [])
 
+    os.unlink(logs.local_path(NAME))
+    with open(worker_logs.open_log(logs.local_path(NAME)), "wb") as made_anew:
+        made_anew.write(b"resumed\n")
+    assert shipper.ship_round() is None
+    assert content(logs) == content(place.store("elsewhere")) == b"task\nlate\nresumed\n"
+
 
 def test_with_no_setting_nothing_is_added(home):
     home.write("d.py", ONE_COMMAND % "true")

@@ -72,9 +72,17 @@ def unshipped_folder(home: Home) -> Path:
     return home.logs / ".unshipped"
 
 
+def writer_link(path: str) -> str:
+    """It points to the id under which the file is shipped."""
+    return f"{path}.writer"
+
+
 def _note_for_shipping(home: Home, name: str, descriptor: int) -> None:
     """The lock lasts while any process has the descriptor. The shipper drops a link only while nobody holds one."""
     fcntl.flock(descriptor, fcntl.LOCK_SH)
+    if not os.fstat(descriptor).st_size:
+        # An earlier file of this name may have been removed by hand. What it shipped must not count for this one.
+        Path(writer_link(f"{home.logs}/{name}")).unlink(missing_ok=True)
     folder = unshipped_folder(home)
     folder.mkdir(exist_ok=True)
     with contextlib.suppress(FileExistsError):

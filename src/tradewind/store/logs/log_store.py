@@ -26,6 +26,7 @@ from tradewind.config.settings import Settings
 from tradewind.model.errors import LogStorageError, UsageError
 from tradewind.store.logs import plain_files
 from tradewind.store.store import Store
+from tradewind.worker.logs import writer_link
 
 if TYPE_CHECKING:
     from tradewind.store.logs.pieces import PiecedLogs
@@ -90,6 +91,8 @@ class LogStore:
             return 0
         with file:
             writer, size = _writer_of(path) or _name_writer(path), os.fstat(file.fileno()).st_size
+            # So that whoever removes old files by their age never takes the link and leaves the file.
+            os.utime(writer_link(path), follow_symlinks=False)
             stored = self._pieced.layout(name).stored.get(writer, 0)
             for _ in range(most_pieces):
                 data = plain_files.piece_at(file, stored, MAX_PIECE_BYTES)
@@ -139,7 +142,7 @@ class LogStore:
 def _writer_of(path: str) -> str | None:
     """The id under which a local file is shipped. A file of that name in another home, or made anew, has another."""
     try:
-        return os.readlink(f"{path}.writer")
+        return os.readlink(writer_link(path))
     except FileNotFoundError:
         return None
 
@@ -147,5 +150,5 @@ def _writer_of(path: str) -> str | None:
 def _name_writer(path: str) -> str:
     # A link, as that is made whole or not at all, and by only one of two processes.
     with contextlib.suppress(FileExistsError):
-        os.symlink(uuid.uuid4().hex, f"{path}.writer")
-    return os.readlink(f"{path}.writer")
+        os.symlink(uuid.uuid4().hex, writer_link(path))
+    return os.readlink(writer_link(path))
