@@ -1,10 +1,13 @@
 """From a run or a task, through whatever it waits for, to the root."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from tradewind.config.logs import remote_logs
+from tradewind.config.settings import current_settings
 from tradewind.diagnosis import endings, outside, workers
 from tradewind.diagnosis.inquiry import Inquiry
 from tradewind.engine.dag_state import DagState
@@ -79,12 +82,19 @@ class Tracer:
             wait = replace(wait, remedy=None)
         return Cause(subject, wait, causes, left_out=left_out)
 
+    def _log_of(self, instance: TaskInstance) -> str:
+        """Its file, or the command that prints it where logs are kept elsewhere."""
+        if not remote_logs(current_settings()):
+            return log_path(self._logs, instance.key, instance.try_number)
+        index = [] if instance.map_index == NOT_MAPPED else ["--map-index", str(instance.map_index)]
+        return shlex.join(["tradewind", "tasks", "logs", instance.dag_id, instance.task_id, instance.run_id, *index])
+
     def _explain(self, subject: Subject, wait: Wait) -> Cause:
         cause = self.behind(subject, self._cut_short(wait))
         if subject.task_id and (instance := self._instance(subject)):
             run = self._run(subject)
             if wait.reason in _LOGGED and instance.try_number and not wait.held_by:
-                cause.log = log_path(self._logs, instance.key, instance.try_number)
+                cause.log = self._log_of(instance)
             if wait.reason in _SENSING:
                 for other, missing in outside.awaited_by(self._inquiry, run, instance)[:MOST_FOLLOWED]:
                     cause.because += [self._no_run(other, missing)] if missing else self.follow(other)
