@@ -4,8 +4,8 @@ import os
 import time
 
 
-def write(job, run, task, execution):
-    line = f"{run} {task} {time.time()} {os.getpid()} {execution}\n"
+def write(job, run, name, execution):
+    line = f"{run} {name} {time.time()} {os.getpid()} {execution}\n"
     with open(os.path.join(os.environ["STAMPS"], job), "a") as file:
         file.write(line)
 
@@ -23,16 +23,16 @@ class Work:
     def __init__(self, job):
         self.job, self.execution = job, os.urandom(8).hex()
 
-    def stamp(self, task, run="-"):
-        write(self.job, run, task, self.execution)
+    def stamp(self, name, run="-"):
+        write(self.job, run, name, self.execution)
 
     def gate(self):
         self.step("gate")
 
-    def step(self, task):
-        if task == "gate":
+    def step(self, name):
+        if name == "gate":
             wait_at_gate(self.job)
-        self.stamp(task)
+        self.stamp(name)
 
-    def stamp_tick(self, task, data_interval_end):
-        self.stamp(task, run=data_interval_end.timestamp())
+    def stamp_tick(self, name, data_interval_end):
+        self.stamp(name, run=data_interval_end.timestamp())
