@@ -40,11 +40,12 @@ class Contender:
         self.environment = {key: value for key, value in os.environ.items() if not key.startswith(_FOREIGN)} | {
             "STAMPS": str(self.stamps),
             "PATH": f"{Path(command[0]).parent}{os.pathsep}{os.environ['PATH']}",
-            # So that nobody compiles its source at each start, even from a venv that has no bytecode.
-            "PYTHONPYCACHEPREFIX": str(BYTECODE),
             "AWS_EC2_METADATA_DISABLED": "true",
             **environment,
         }
+        if not Path(command[0]).is_relative_to(sys.prefix):
+            # So that a venv with no bytecode is neither compiled at each start nor written to.
+            self.environment["PYTHONPYCACHEPREFIX"] = str(BYTECODE)
 
     def version(self) -> str:
         return self.run("version").split()[-1]
@@ -56,7 +57,8 @@ class Contender:
             shutil.copy(DAG_FILES / f"{name}.py", self.dags)
 
     def migrate(self) -> None:
-        """What must be done to an empty home before the services can start."""
+        """Makes its database."""
+        self.run("db", "migrate")
 
     def service_commands(self) -> list[Command]:
         raise NotImplementedError
@@ -69,14 +71,17 @@ class Contender:
         raise NotImplementedError
 
     def run(self, *words: str | Path) -> str:
+        return self.execute([*self.command, *words])
+
+    def execute(self, command: Command) -> str:
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        with processes.running([*self.command, *words], env=self.environment, cwd=self.folder, **pipes) as process:
+        with processes.running(command, env=self.environment, cwd=self.folder, **pipes) as process:
             output, errors = process.communicate(timeout=_PATIENCE_SECONDS)
             # Before the search for what it left behind, which is no part of its time.
             self.command_ended_at = time.time()
         if process.returncode:
             said = (output + errors)[-2000:]
-            raise BenchmarkError(f"{self.name}: `{' '.join(map(str, words))}` exited {process.returncode}.\n{said}")
+            raise BenchmarkError(f"{self.name}: `{' '.join(map(str, command))}` exited {process.returncode}.\n{said}")
         return output
 
     def scheduling(self) -> contextlib.AbstractContextManager[None]:
@@ -137,7 +142,8 @@ class DagRunner(Contender):
     """One that runs Airflow's DAG files and takes its commands."""
 
     runs_table = ""
-    # A fiftieth or less of what is timed by it, and seldom enough to cost nothing.
+    needs_migration = False
+    # Short beside the time that a folder takes to parse.
     query_poll_seconds = 0.02
 
     def query(self, statement: str) -> list[tuple]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from benchmarks.floor import measures as floor
 from benchmarks.sizes import Sizes
 from benchmarks.units import Unit
-from benchmarks.workloads import folders, tasks
+from benchmarks.workloads import deciding, folders, tasks
 
 # Takes a contender, the row's job, the sizes and the number of the round.
 Measure = Callable[[Any, str, Sizes, int], float]
@@ -91,5 +91,9 @@ ROWS = (
         folders.idle_cores, None, _airflows(150, 100), is_long=True),
     Row("idle-memory", "Idle memory, {listed_files} DAGs", Unit.BYTES, _IDLE, "ordinary",
         folders.idle_bytes, floor.idle_bytes, _airflows(3, 6), is_long=True),
+    Row("leader-sqlite", "One leader with simulated workers, on SQLite", Unit.RATE, Stage(Setup.DEFAULTS), "many_runs",
+        deciding.seconds_per_task, None, {}),
+    Row("leader-postgres", "One leader with simulated workers, on PostgreSQL", Unit.RATE, Stage(Setup.POSTGRES),
+        "many_runs", deciding.seconds_per_task, None, {}),
 )
 # fmt: on

@@ -14,6 +14,7 @@ from tests.support.services import free_port
 class Airflow2(DagRunner):
     name = "Airflow"
     runs_table = "dag_run"
+    needs_migration = True
     query_poll_seconds = 0.5
     _parser_section = "scheduler"
     # It looks for new files every five minutes otherwise.
@@ -43,9 +44,6 @@ class Airflow2(DagRunner):
 
     def configure(self, settings: dict[str, str]) -> None:
         self.environment |= {f"AIRFLOW__{key.replace('.', '__').upper()}": value for key, value in settings.items()}
-
-    def migrate(self) -> None:
-        self.run("db", "migrate")
 
     def query(self, statement: str) -> list[tuple]:
         return query_postgres(self._database_url, statement)

@@ -39,6 +39,9 @@ class Prefect(Contender):
         super().install([], sizes)
         shutil.copy(_FLOWS, self.dags)
 
+    def migrate(self) -> None:
+        """Its server does so as it starts."""
+
     @contextlib.contextmanager
     def scheduling(self) -> Iterator[None]:
         with self.serving([*self.command, "server", "start", "--host", "127.0.0.1", "--port", str(self._port)]):

@@ -29,7 +29,7 @@ def fill(contender: Contender, count: int, prefix: str = "ordinary") -> set[str]
 
 
 def first_parse(contender: DagRunner, job: str, sizes: Sizes, number: int) -> float:
-    contender.run("db", "migrate")
+    contender.migrate()
     fill(contender, sizes.parsed_files)
     began = time.time()
     with contender.parsing():
@@ -69,7 +69,7 @@ def _time_list(contender: DagRunner, dag_ids: set[str], *, are_stored: bool) -> 
 
 @contextlib.contextmanager
 def idle_scheduler(contender: DagRunner, jobs: list[str], sizes: Sizes) -> Iterator[None]:
-    contender.run("db", "migrate")
+    contender.migrate()
     fill(contender, sizes.listed_files)
     with contender.scheduling():
         _await_dags(contender, sizes.listed_files)

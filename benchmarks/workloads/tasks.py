@@ -19,7 +19,6 @@ def warm_scheduler(contender: Contender, jobs: list[str], sizes: Sizes) -> Itera
     contender.install([*jobs, "once"], sizes)
     contender.migrate()
     with contender.scheduling():
-        contender.wait_until(lambda: stamps.count(contender.stamps / "once"), "the first task")
         contender.finish("once", 1)
         if isinstance(contender, DagRunner):
             wanted = {(job,) for job in jobs}
@@ -89,7 +88,9 @@ def new_file(contender: DagRunner, job: str, sizes: Sizes, number: int) -> float
 def first_task(contender: DagRunner, job: str, sizes: Sizes, number: int) -> float:
     contender.install(["once"], sizes)
     began = time.time()
-    contender.migrate()
+    if contender.needs_migration:
+        contender.migrate()
     with contender.scheduling():
+        # There may be no database to ask until then.
         contender.wait_until(lambda: stamps.count(contender.stamps / "once"), "the first task")
         return stamps.only_start(contender.finish("once", 1)) - began

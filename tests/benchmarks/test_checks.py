@@ -3,6 +3,7 @@ import pytest
 from benchmarks import stamps
 from benchmarks.errors import BenchmarkError
 from benchmarks.stamps import Stamp
+from benchmarks.workloads.deciding import check_starts
 
 GATE, FIRST, SECOND = Stamp("-", "gate", 10, 1, "a"), Stamp("-", "t0", 11, 2, "b"), Stamp("-", "t1", 14, 3, "c")
 
@@ -35,6 +36,9 @@ def test_times_come_from_the_stamps():
         (stamps.only_start, ([FIRST, FIRST],), "exactly once"),
         (stamps.check_isolation, ([FIRST, SECOND._replace(pid=2)],), "shared a process"),
         (stamps.check_isolation, ([FIRST, SECOND._replace(execution="b")],), "shared an execution"),
+        (check_starts, ([(place, "run", f"lane.{place}") for place in range(5)], 2), "1 chains were begun"),
+        (check_starts, ([(place, "run", f"lane.{place}") for place in range(4)], 1), "once each"),
+        (check_starts, ([(0, "run", f"lane.{place}") for place in range(5)], 1), "in order"),
     ],
 )
 def test_work_that_was_not_done_properly_gets_no_figure(check, arguments, complaint):

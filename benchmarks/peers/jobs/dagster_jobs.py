@@ -1,5 +1,5 @@
 import sizes
-from dagster import In, Nothing, OpExecutionContext, job, multiprocess_executor, op
+from dagster import Definitions, In, Nothing, OpExecutionContext, job, multiprocess_executor, op
 from stamps import Work
 
 WORK = {name: Work(name) for name in ("once", "chain", "fan_out")}
@@ -29,3 +29,6 @@ def fan_out():
     gate = step.alias("gate")()
     for number in range(sizes.fan_out):
         step.alias(f"t{number}")(gate)
+
+
+definitions = Definitions(jobs=[once, chain, fan_out])
