@@ -19,9 +19,10 @@ def svg(results: Results) -> str:
         for column, row in enumerate(pair):
             panels.append(f'<g transform="translate({column * _PANEL_WIDTH} {top})">\n{_panel(results, row)}\n</g>\n')
         top += max(((len(_bars(results, row)) + 2) * _LINE for row in pair), default=0)
+    lines = [*(f"{mark} {caveat}" for caveat, mark in _marks(results).items()), results.smaller_sizes()]
     notes = [
-        f'<text y="{top + 8 + number * 16}" font-size="12">{mark} {escape(note)}</text>\n'
-        for number, (note, mark) in enumerate(_marks(results).items())
+        f'<text y="{top + 8 + number * 16}" font-size="12">{escape(line)}</text>\n'
+        for number, line in enumerate(filter(None, lines))
     ]
     width, height = 2 * _PANEL_WIDTH, top + 16 * len(notes)
     return (

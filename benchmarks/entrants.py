@@ -9,6 +9,7 @@ from benchmarks import venvs
 from benchmarks.contenders import Contender, Tradewind
 from benchmarks.errors import BenchmarkError
 from benchmarks.floor.measures import Floor
+from benchmarks.on_celery import AirflowOnCelery, TradewindOnCelery
 from benchmarks.peers.airflow import Airflow2, Airflow3
 from benchmarks.peers.dagster import Dagster
 from benchmarks.peers.prefect import Prefect
@@ -27,6 +28,10 @@ class Entrants:
         folder = Path(tempfile.mkdtemp(prefix=f"{key}-", dir=self._scratch))
         venv = self._venv(key, setup)
         match key:
+            case "tradewind" if setup is Setup.CELERY:
+                return TradewindOnCelery(folder, self._postgres.new_database(), self._redis.new_database())
+            case "airflow2" if setup is Setup.CELERY:
+                return AirflowOnCelery(folder, venv, self._postgres.new_database(), self._redis.new_database())
             case "tradewind":
                 return Tradewind(folder, venv, self._postgres.new_database() if setup is Setup.POSTGRES else None)
             case "floor":

@@ -47,6 +47,18 @@ class Results(msgspec.Struct):
         figures = self.figures[row.key]
         return row.title.format(**figures.get("tradewind", next(iter(figures.values()))).sizes)
 
+    def smaller_sizes(self) -> str:
+        """A sentence on where the peers were given less work, or nothing."""
+        smaller = {
+            f"{name.replace('_', ' ')} {size}": None
+            for figures in self.figures.values()
+            if (ours := figures.get("tradewind"))
+            for figure in figures.values()
+            for name, size in figure.sizes.items()
+            if size < ours.sizes[name]
+        }
+        return f"The peers had smaller sizes: {', '.join(smaller)}." if smaller else ""
+
     def cost(self, row: Row, contender: str) -> float | None:
         figure = self.figures.get(row.key, {}).get(contender)
         return statistics.median(figure.samples) if figure and figure.samples else None

@@ -55,6 +55,7 @@ _AHEAD = {"prefect": 1, "dagster": 1}
 _RUNNING = Stage(Setup.LATENCY, tasks.warm_scheduler)
 _WATCHING = Stage(Setup.DISCOVERY, tasks.warm_scheduler)
 _LIBRARIES = Stage(Setup.LIBRARIES, tasks.warm_scheduler)
+_CELERY = Stage(Setup.CELERY, tasks.warm_scheduler)
 _STORED = Stage(Setup.DEFAULTS, folders.stored_folder)
 _IDLE = Stage(Setup.DEFAULTS, folders.idle_scheduler)
 _EMPTY = Stage(Setup.LATENCY)
@@ -91,6 +92,8 @@ ROWS = (
         folders.idle_cores, None, _airflows(150, 100), is_long=True),
     Row("idle-memory", "Idle memory, {listed_files} DAGs", Unit.BYTES, _IDLE, "ordinary",
         folders.idle_bytes, floor.idle_bytes, _airflows(3, 6), is_long=True),
+    Row("celery", "A fan-out of {fan_out:,} on a Celery worker", Unit.RATE, _CELERY, "fan_out",
+        tasks.fan_out, floor.fan_out, {"airflow2": 20}),
     Row("leader-sqlite", "One leader with simulated workers, on SQLite", Unit.RATE, Stage(Setup.DEFAULTS), "many_runs",
         deciding.seconds_per_task, None, {}),
     Row("leader-postgres", "One leader with simulated workers, on PostgreSQL", Unit.RATE, Stage(Setup.POSTGRES),

@@ -12,11 +12,12 @@ def markdown(results: Results) -> str:
     for row in results.rows():
         lines.append([results.title(row), *(_cell(results, row, key) for key in present), _verdict(results, row)])
     table = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-    return (
-        f"{table}\n\nIn brackets: how many times better Tradewind is than a peer, and how many it must be; for the "
+    legend = (
+        f"In brackets: how many times better Tradewind is than a peer, and how many it must be; for the "
         f"floor, how many times as much Tradewind takes. The target is the strictest of these, but never under "
-        f"{FLOOR_MARGIN} times the floor.\n\nMachine: {results.machine}.\n"
+        f"{FLOOR_MARGIN} times the floor. {results.smaller_sizes()}"
     )
+    return f"{table}\n\n{legend.strip()}\n\nMachine: {results.machine}.\n"
 
 
 def _cell(results: Results, row: Row, key: str) -> str:

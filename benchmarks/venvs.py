@@ -20,7 +20,8 @@ _REQUIREMENTS = {
     "airflow2": _AIRFLOW_2,
     "airflow3": _AIRFLOW_3,
     "airflow2-libraries": [*_AIRFLOW_2, *_LIBRARIES],
-    "airflow2-celery": [*_AIRFLOW_2, "apache-airflow-providers-celery==3.26.0"],
+    # The provider allows Celery 5.7, and does not import with it.
+    "airflow2-celery": [*_AIRFLOW_2, "apache-airflow-providers-celery==3.26.0", "celery==5.5.3"],
     # Tradewind uses this one too, as it would a user's: with the real Airflow that the provider pulls in.
     "airflow3-libraries": [*_AIRFLOW_3, *_LIBRARIES, *_OURS],
     "prefect": ["prefect==3.9.9"],

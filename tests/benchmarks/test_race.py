@@ -9,7 +9,7 @@ import pytest
 from benchmarks import processes
 from benchmarks.__main__ import main
 from benchmarks.results import Figure, Results
-from benchmarks.sizes import FULL
+from benchmarks.sizes import FOR_PEERS, FULL
 from tests.support.home import is_alive, wait_until
 
 SMALLEST = ["--tiny", "--rounds", "1"]
@@ -46,7 +46,7 @@ def test_a_peer_that_fails_loses_no_other_figure(tmp_path, capsys):
 def test_the_target_is_the_strictest_that_the_floor_allows(tmp_path, ours, floor, verdict, exit_code):
     costs = {"tradewind": ours, "floor": floor, "airflow2": 0.5, "airflow3": 0.3, "prefect": 0.02}
     chain = {name: Figure(FULL._asdict(), [cost, cost, 9]) for name, cost in costs.items()}
-    chain["prefect"].caveat = "all tasks share one process"
+    chain["prefect"] = Figure(FOR_PEERS._asdict(), [costs["prefect"]], "all tasks share one process")
     Results("a machine", {name: name for name in costs}, {"chain": chain}).save(tmp_path / "results.json")
 
     assert main(["--keep", "--out", str(tmp_path), "--contenders"]) == exit_code
@@ -54,6 +54,7 @@ def test_the_target_is_the_strictest_that_the_floor_allows(tmp_path, ours, floor
     assert f"all tasks share one process | {verdict} |" in (tmp_path / "table.md").read_text()
     words = set(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
     assert {"Tradewind", "500 ms", "20 ms*", "* all tasks share one process"} <= words
+    assert any("fan out 100" in each for each in words)
 
 
 def test_a_service_leaves_no_process_behind():
