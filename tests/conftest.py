@@ -82,44 +82,48 @@ def private_server():
 
 
 @pytest.fixture(scope="session")
-def _spare_databases():
-    return {"postgresql": [], "mysql": []}
+def _borrow_database(new_database, tmp_path_factory):
+    spares, folder = {"postgresql": [], "mysql": []}, tmp_path_factory.mktemp("locks")
 
-
-@pytest.fixture
-def blank_database(new_database, _spare_databases, tmp_path):
-    """As `new_database`, but it may have Tradewind's tables already, which take seconds to make on MySQL."""
-    taken = []
-
-    def blank_database(kind):
-        if not _spare_databases.get(kind):
-            url = new_database(kind)
-        else:
-            store = Store(url := _spare_databases[kind].pop(), tmp_path)
-            with store.write() as transaction:
+    @contextlib.contextmanager
+    def borrow(kind):
+        if spares.get(kind):
+            with contextlib.closing(Store(url := spares[kind].pop(), folder)) as store, store.write() as transaction:
                 transaction.history.remove_everything()
                 transaction.connection.exec_driver_sql(
                     "UPDATE head SET revision = 0, term = 0, holder = NULL, expires_at = NULL"
                 )
-            store.close()
-        taken.append((kind, url))
-        return url
+        else:
+            url = new_database(kind)
+        yield url
+        spares.get(kind, []).append(url)
 
-    yield blank_database
-    for kind, url in taken:
-        _spare_databases.get(kind, []).append(url)
+    return borrow
+
+
+@pytest.fixture
+def blank_database(_borrow_database):
+    """As `new_database`, but it may have Tradewind's tables already, which take seconds to make on MySQL."""
+    with contextlib.ExitStack() as borrowed:
+        yield lambda kind: borrowed.enter_context(_borrow_database(kind))
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _database_of_every_home(new_database):
+def _database_of_every_home(_borrow_database):
     """With TEST_DATABASE=postgresql or mysql, each home has a database on that server in place of SQLite."""
-    make = Home.__init__
+    make, close = Home.__init__, Home.close
 
     def make_on_server(home, *words, **options):
         make(home, *words, **options)
-        home.set(database__url=new_database(os.environ["TEST_DATABASE"]))
+        home.borrowed = contextlib.ExitStack()
+        home.set(database__url=home.borrowed.enter_context(_borrow_database(os.environ["TEST_DATABASE"])))
+
+    def close_and_give_back(home):
+        with home.borrowed:
+            close(home)
 
     with pytest.MonkeyPatch.context() as patch:
         if os.environ.get("TEST_DATABASE"):
             patch.setattr(Home, "__init__", make_on_server)
+            patch.setattr(Home, "close", close_and_give_back)
         yield

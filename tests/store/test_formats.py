@@ -52,9 +52,8 @@ def test_the_first_format_opens_whole_and_its_open_run_goes_on(tmp_path):
     assert (raw_rows(backup), backup.stat().st_mode & 0o777) == ((columns, before), 0o600)
     del columns["tradewind_version"], before["tradewind_version"]
     assert raw_rows(path, columns)[1] == before
-    assert {name: len(rows) for name, rows in contents(world.store).items() if name in before}.items() <= {
-        name: len(rows) for name, rows in before.items()
-    }.items()
+    decoded = contents(world.store)
+    assert all(len(decoded[name]) == len(rows) for name, rows in before.items() if name != "head")
 
     cipher = Cipher(Settings({"TRADEWIND_HOME": str(tmp_path), "TRADEWIND__CORE__FERNET_KEY": KEY}))
     [run] = world.runs("open")
@@ -62,14 +61,21 @@ def test_the_first_format_opens_whole_and_its_open_run_goes_on(tmp_path):
         assert transaction.secrets(cipher).variable("greeting").value == "good morning"
         assert transaction.secrets(cipher).connection("shop").password == "hunter2"
         assert transaction.accounts.user("ann").roles == ("sales",)
-        assert [each.json for each in transaction.xcoms.pull(PullXComs("open", run.run_id, None))] == ['{"name": "é🙂"}']
-    assert world.states(dag_id="open") == {"first": "success", "wait": "deferred", "flaky": "up_for_retry", "last": None}
+        assert [each.json for each in transaction.xcoms.pull(PullXComs("open", run.run_id, None))] == [
+            '{"name": "é🙂"}'
+        ]
+    assert world.states(dag_id="open") == {
+        "first": "success",
+        "wait": "deferred",
+        "flaky": "up_for_retry",
+        "last": None,
+    }
     # The world's ids would begin again from the first that the file holds.
     world._ids = (f"{number:032x}" for number in range(1000, 2000))
     world.restart()
     world.settle().wait("2024-03-06T00:01").drain()
     assert [run.state for run in world.runs("open")] == ["success"]
-    assert [callback.id for callback in world.machine.callbacks][0] == "c"
+    assert world.machine.callbacks[0].id == "c"
     world.store.close()
 
 

@@ -61,7 +61,9 @@ def test_the_longest_names_fit_and_are_told_apart_by_their_last_character(world)
         assert [claim.path for claim in transaction.dags.claims_to(name)] == paths[1:]
     for table in (tables.xcom, tables.task_state_store, tables.dag_file, tables.dag_claim):
         with pytest.raises(IntegrityError), world.store.write() as transaction:
-            transaction.connection.execute(insert(table), transaction.connection.execute(select(table)).first()._asdict())
+            transaction.connection.execute(
+                insert(table), transaction.connection.execute(select(table)).first()._asdict()
+            )
 
 
 def test_large_values_come_back_whole_through_sorts_and_windows(world):
@@ -118,11 +120,21 @@ def test_a_value_past_mysqls_packet_is_refused_and_is_not_taken_for_an_outage(my
     mysql_world.set_pool("small", 1)
 
 
-def test_a_result_past_mysqls_packet_fails_its_task_and_no_other(mysql_world):
-    world, huge = mysql_world, '"' + "x" * (64 << 20) + '"'
-    world.save(dag(task("huge"), task("small")))
-    for attempt_id, instance in world.machine.running.items():
-        world.leader.xcoms_pushed(attempt_id, {"k": huge if instance.task_id == "huge" else "1"})
-    world.settle().end("huge", xcoms={"k": huge}).end("small")
-    assert world.states() == {"huge": "failed", "small": "success"}
-    assert "max_allowed_packet" in world.instances()["huge"].reason
+HUGE = """
+from airflow import DAG
+from airflow.operators.python import PythonOperator
+
+with DAG("d", schedule=None):
+    PythonOperator(task_id="pushes", python_callable=lambda ti: ti.xcom_push("k", "'" * (33 << 20)))
+    PythonOperator(task_id="fits", python_callable=lambda: "x" * (1 << 20))
+"""
+
+
+def test_a_result_or_dag_past_mysqls_packet_fails_alone(home, blank_database):
+    home.set(database__url=blank_database("mysql"))
+    home.write("d.py", HUGE)
+    home.write("wide.py", 'from airflow import DAG\ndag = DAG("wide", schedule=None, description="x" * (33 << 20))')
+    home.run("dags", "test", "d", exits=1)
+    assert home.states("d") == {"pushes": "failed", "fits": "success"}
+    assert "max_allowed_packet" in home.instances("d")["pushes"].reason
+    assert "max_allowed_packet" in home.run("dags", "list-import-errors", "-o", "json", exits=1).stdout

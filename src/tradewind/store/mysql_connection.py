@@ -7,6 +7,7 @@ from typing import Any
 
 import pymysql
 from pymysql.constants import ER
+from pymysql.cursors import Cursor
 
 from tradewind.model.errors import ConfigError, TradewindError
 from tradewind.store.backend import KEEPALIVE_SECONDS, SILENCE_SECONDS
@@ -43,17 +44,27 @@ _TCP_OPTIONS = {
 }
 
 
+class _Cursor(Cursor):
+    connection: "Connection"
+
+    def execute(self, query: str, args: object = None) -> int:
+        # Until it has taken its result from the connection, which a ping would wipe.
+        with self.connection.turn:
+            return super().execute(query, args)
+
+
 class Connection(pymysql.Connection):
     _sock: socket.socket
     server_version: str
 
     def __init__(self, name: str, options: dict[str, Any]) -> None:
-        # Another thread pings during a write.
-        self._turn = threading.Lock()
+        # Another thread pings during a write, which therefore must not stream its results.
+        self.turn = threading.Lock()
         self._packet_bytes = _SPARE_BYTES
         seconds = options.get("connect_timeout", SILENCE_SECONDS)
         ours = {
             "charset": "utf8mb4",
+            "cursorclass": _Cursor,
             # PyMySQL would encode it as Latin-1.
             "password": options.get("password", "").encode(),
             "connect_timeout": seconds,
@@ -87,15 +98,14 @@ class Connection(pymysql.Connection):
                 f"is {self._packet_bytes:,}. Raise that setting on the server, or store less."
             )
         try:
-            with self._turn:
-                return super().query(statement, unbuffered)
+            return super().query(statement, unbuffered)
         except pymysql.OperationalError as error:
             if error.args[0] in (_CHECK_VIOLATED, ER.NO_DEFAULT_FOR_FIELD):
                 raise pymysql.IntegrityError(*error.args) from None
             raise
 
     def speak(self) -> None:
-        with self._turn:
+        with self.turn:
             self.ping(reconnect=False)
 
 
