@@ -175,11 +175,10 @@ def _warnings(installation: Installation, dag_ids: list[str]) -> list[str]:
                     f"`tradewind {kind}s export`."
                 )
         dags = [(record, spec) for record, spec in transaction.dags.with_specs() if record.present]
-        airflows = {dag_id for dag_id, each in transaction.imports.dags().items() if not each.switched_at}
+        switched = {dag_id for dag_id, each in transaction.imports.dags().items() if each.switched_at}
         deferred = sorted(transaction.runs.dags_with_deferred_tasks().intersection(dag_ids))
     if deferred:
         warnings.append(f"A task that deferred itself here begins again in Airflow. Look at {listed(deferred)}.")
-    present = {record.dag_id for record, _ in dags}
-    return warnings + [
-        f"Cut: {cut}" for cut in cuts([spec for _, spec in dags], present - airflows, present & airflows)
-    ]
+    here = {record.dag_id for record, _ in dags if record.dag_id in switched or not record.paused}
+    there = {record.dag_id for record, _ in dags} - here
+    return warnings + [f"Cut: {cut}" for cut in cuts([spec for _, spec in dags], here, there)]

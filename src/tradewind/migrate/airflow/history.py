@@ -54,11 +54,15 @@ class History:
                     del each.past
 
     def _is_done(self, found: Found, mark: ImportMark | None) -> bool:
-        if mark and mark.source == found.digest and (mark.has_logs or not self._logs):
+        if mark and mark.source == found.digest and not self._wants_logs(mark):
             self._job.report.unchanged["runs"] += 1
             self._report_leftovers(mark)
             return True
         return False
+
+    def _wants_logs(self, mark: ImportMark) -> bool:
+        may_be_found = self._job.origin.is_logs_folder_given and any(what == _LOGS for what, _, _ in mark.leftovers)
+        return self._logs is not None and (may_be_found or not mark.has_logs)
 
     def _bring_batch(self, batch: list[Found]) -> None:
         self._reader.read(batch)
@@ -102,7 +106,7 @@ class History:
                 new.append(found)
         written = [(found, self._mark(found)) for found in new]
         for found in new:
-            past = found.past
+            past, found.is_written = found.past, True
             report.brought.update({"runs": 1, "task instances": len(past.instances), "tries": len(past.tries)})
             report.brought.update({"XComs": len(past.xcoms), "notes": len(past.notes)})
         if new and not self._job.is_dry:
@@ -132,7 +136,8 @@ class History:
     def _copy_logs(self, logs: LogCopier, found: Found, mark: ImportMark) -> None:
         # By number, since before 2.10 Airflow kept no row for an earlier try.
         outcomes = Counter(
-            logs.copy(found.past.run, found.row.log_template_id, instance, number) or instance.task_id
+            logs.copy(found.past.run, found.row.log_template_id, instance, number, may_replace=found.is_written)
+            or instance.task_id
             for instance in found.past.instances
             for number in range(1, instance.try_number + 1)
         )
@@ -141,7 +146,8 @@ class History:
         missing = sum(count for task_id, count in outcomes.items() if task_id not in needs_no_log)
         is_remote = self._job.origin.flag("logging", "remote_logging")
         why = "only in Airflow's remote storage" if is_remote else "not in Airflow's log folder, or not readable"
-        mark.has_logs, mark.leftovers = True, (*mark.leftovers, *([(_LOGS, why, missing)] if missing else []))
+        others = (each for each in mark.leftovers if each[0] != _LOGS)
+        mark.has_logs, mark.leftovers = True, (*others, *([(_LOGS, why, missing)] if missing else []))
 
     def _report_leftovers(self, mark: ImportMark) -> None:
         for what, why, count in mark.leftovers:

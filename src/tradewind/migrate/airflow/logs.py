@@ -37,7 +37,9 @@ class LogCopier:
         self._templates = {row.id: row.filename for row in view.find("log_template", "id filename")}
         self._fallback = job.origin.setting("logging", "log_filename_template") or _OLDEST_TEMPLATE
 
-    def copy(self, run: Run, template_id: int | None, instance: TaskInstance, try_number: int) -> bool:
+    def copy(
+        self, run: Run, template_id: int | None, instance: TaskInstance, try_number: int, *, may_replace: bool
+    ) -> bool:
         """Says whether Airflow's folder has that log."""
         for template in dict.fromkeys([self._templates.get(template_id, self._fallback), _OLDEST_TEMPLATE]):
             if path := self._path(template, run, instance, try_number):
@@ -50,8 +52,9 @@ class LogCopier:
                 path,
                 *sorted(each for each in path.parent.iterdir() if each.name.startswith(f"{path.name}.trigger")),
             ]
-            if not self._job.is_dry:
-                self._write(log_name(instance.key, try_number), self._pieces(parts))
+            name = log_name(instance.key, try_number)
+            if not self._job.is_dry and (may_replace or not os.path.exists(self._store.local_path(name))):
+                self._write(name, self._pieces(parts))
         except (PermissionError, FileNotFoundError) as error:
             if not str(error.filename).startswith(str(path.parent)):
                 raise

@@ -31,6 +31,7 @@ class WrongKey(Exception):
 class Origin:
     def __init__(self, places: Places, environ: Mapping[str, str]) -> None:
         self._places = places
+        self.is_logs_folder_given = places.logs_folder is not None
         named = places.home or environ.get("AIRFLOW_HOME")
         self.root = _path(named) if named else _usual_home(environ)
         for folder in filter(None, [places.home, places.logs_folder]):

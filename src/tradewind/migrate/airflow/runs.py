@@ -44,6 +44,8 @@ class Found:
     past: PastRun = field(init=False)
     # The DAG with the tasks that the run had.
     spec: DagSpec = field(init=False)
+    # By this import. Otherwise a try of it may have gone on here since, in the same log.
+    is_written: bool = False
     leftovers: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     def leave(self, what: str, why: str) -> None:
