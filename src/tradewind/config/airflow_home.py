@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
+from tradewind.config.celery import WORKER_VARIABLE
 from tradewind.config.settings import Settings
 from tradewind.model.errors import ConfigError
 from tradewind.model.states import Dialect
@@ -53,6 +54,11 @@ class AirflowHome:
         if self._settings.database_url:
             return self._settings.database_url
         own_file = self._settings.home.state / "tradewind.db"
+        if WORKER_VARIABLE in os.environ and not own_file.exists():
+            raise ConfigError(
+                "This command needs the database, to which a Celery worker has no way. Use the Python API or the REST "
+                "API in the task, or set [database] url on the worker."
+            )
         if self._database_file is None:
             raise ConfigError(
                 "Airflow's settings name a database server, and Tradewind has no database of its own. Set "
