@@ -73,6 +73,8 @@ class Cluster(Home):
     def __init__(self, root, database_url, broker_url=None, variable="TRADEWIND_HOME"):
         """With no broker, schedulers run the tasks themselves."""
         super().__init__(root, variable)
+        # `store` waits for it, and no command need ever run in this home.
+        (self.state / "run").mkdir(parents=True)
         self.port = free_port()
         self.machines = []
         self.set(

@@ -7,6 +7,7 @@ from tests.support.home import Home
 INSTALLATIONS = {
     "sqlite": ("sqlite", False),
     "postgresql-celery": ("postgresql", True),
+    "mysql": ("mysql", False),
 }
 
 
@@ -30,7 +31,7 @@ class _Served(Cluster):
 def make_home(request, name, root, variable="TRADEWIND_HOME"):
     """For a fixture. The home is closed with it."""
     database, has_celery = INSTALLATIONS[name]
-    url = None if database == "sqlite" else request.getfixturevalue("new_database")(database)
+    url = None if database == "sqlite" else request.getfixturevalue("blank_database")(database)
     if has_celery:
         home = _Served(root, url, request.getfixturevalue("redis_url"), variable)
     else:

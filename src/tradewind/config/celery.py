@@ -15,6 +15,7 @@ EXECUTION_PATH = "/execution"
 # Set for a worker and all that it starts.
 WORKER_VARIABLE = "TRADEWIND_ON_WORKER"
 _LOCAL_EXECUTORS = ("LocalExecutor", "SequentialExecutor", "DebugExecutor")
+_SCHEMES = ("redis", "rediss")
 _EXAMPLE = "Write it as redis://:PASSWORD@HOST:6379/0, with %XX for any of @/#? in the password."
 
 
@@ -44,12 +45,12 @@ def broker_address(settings: Settings) -> BrokerAddress:
         raise ConfigError(f"Celery needs [celery] broker_url, which is never read from airflow.cfg. {_EXAMPLE}")
     try:
         parts = urlsplit(url)
-        if parts.scheme not in ("redis", "rediss") and re.match(r"[a-z+]+://", url):
+        if parts.scheme not in _SCHEMES and re.match(r"[a-z+]+://", url):
             raise ConfigError(f"[celery] broker_url names {parts.scheme!r}, which is not supported. Use Redis.")
         is_whole = parts.hostname and parts.port != 0 and re.fullmatch(r"/?\d*", parts.path) and not parts.fragment
     except ValueError:
         is_whole = False
-    if not is_whole or "@" in parts.query:
+    if not is_whole or parts.scheme not in _SCHEMES or "@" in parts.query:
         raise ConfigError(f"[celery] broker_url is not the URL of a Redis server. {_EXAMPLE}")
     secrets = (parts.password, unquote(parts.password or ""), dict(parse_qsl(parts.query)).get("password"))
     name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"

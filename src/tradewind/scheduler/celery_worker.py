@@ -154,7 +154,8 @@ class CeleryWorker(Station):
 
     def _take(self, ticket: Ticket) -> None:
         attempt_id = ticket.attempt_id
-        if attempt_id in self._held:
+        # One that was on its way when the signal came is published again by the leader.
+        if attempt_id in self._held or self._is_draining:
             self._consumer.add_places(1)
             return
         # A new key each time, so that this worker too is refused if the ticket comes again after the attempt ran.

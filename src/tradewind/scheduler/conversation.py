@@ -3,16 +3,12 @@
 import asyncio
 import contextlib
 import logging
-import os
 import socket
 from collections.abc import Awaitable, Callable
 
 import msgspec
 
-from tradewind.config.settings import Settings
-from tradewind.scheduler.calls import Calls
 from tradewind.store.database import StoreError
-from tradewind.store.store import Store
 from tradewind.worker.messages import (
     MAX_LINE_BYTES,
     Answer,
@@ -29,10 +25,8 @@ Listener = Callable[[ToLeader], None]
 Answerer = Callable[[Question], Awaitable[Answer]]
 
 
-async def give_job(connected: socket.socket, job: Job, answer: Answerer | Store, listener: Listener) -> None:
+async def give_job(connected: socket.socket, job: Job, answer: Answerer, listener: Listener) -> None:
     """Send a child its job, and serve it until it hangs up."""
-    if isinstance(answer, Store):
-        answer = Calls(answer, Settings(os.environ)).answer
     line = as_line(job)
     connected.setblocking(False)
     # Straight away, rather than a turn of the loop later: this is on the way from one task to the next.
