@@ -252,6 +252,11 @@ def test_a_long_log_opens_at_its_end_and_is_searched_paged_and_downloaded_whole(
     lines = [f"line {number} {'Needle 바늘' if number == 777 else 'straw'}" for number in range(100_000)]
     path.write_text("\n".join(lines) + "\n")
     page = visit(f"{RUN}/tasks/region.b?map_index=0")
+    page.route("**/log?*", lambda route: route.fulfill(status=503))
+    page.reload()
+    expect(page.locator(".log [data-status]")).to_contain_text("cannot be reached")
+    page.unroute("**/log?*")
+    page.errors[:] = [error for error in page.errors if "503" not in error]
     text = page.locator(".log pre")
     expect(text).to_contain_text("line 99999 straw")
     first = text.inner_text().splitlines()
