@@ -37,7 +37,6 @@ _COMMANDS = {
     "explain": "explain",
     "simulate": "simulate",
     "check": "check",
-    "import-crontab": "crontab",
     "link-airflow": "link_airflow",
     "sync-perm": "roles",
     "why": "why",
