@@ -9,10 +9,9 @@ from tradewind.model.states import Dialect
 
 
 @pytest.fixture
-def shop(home, providers):
-    home.env["PYTHONPATH"] = str(providers)
-    home.run("connections", "add", "shop", "--conn-type", "sqlite", "--conn-host", home.out / "shop.db")
-    return home
+def shop(site):
+    site.run("connections", "add", "shop", "--conn-type", "sqlite", "--conn-host", site.out / "shop.db")
+    return site
 
 
 def test_real_providers_run_queries_and_real_airflow_is_never_loaded(shop, providers):

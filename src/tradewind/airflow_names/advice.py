@@ -11,6 +11,7 @@ _ADVICE = {
         "Airflow's web server cannot be extended here. Remove the view."
     ),
     r"__main__": "pip has rewritten the `airflow` command. Run `tradewind link-airflow` again.",
+    r"dag_processing\.bundles": "It reads one DAG folder. Copy the bundle's files into it.",
     r"jobs": "It has no table of jobs. Use `tradewind jobs check`.",
     r"executors": "Tasks run where the scheduler's settings say. Remove the executor.",
     r"utils\.db\.(initdb|resetdb|upgradedb)": "Its database is made on first use. Remove the call.",

@@ -10,6 +10,17 @@ from tradewind.authoring.provider_packages import PROVIDERS, provider_of_module
 _OURS = "former."
 # Airflow 3 still has these, so they show nothing of a file's dialect.
 _IN_EVERY_AIRFLOW = ("airflow.operators.generic_transfer",)
+# These are made from common.sql, but are of no use without their database's hook.
+_PROVIDER_OF_DROPPED = {
+    "JdbcOperator": "jdbc",
+    "MsSqlOperator": "microsoft.mssql",
+    "MySqlOperator": "mysql",
+    "OracleOperator": "oracle",
+    "PostgresOperator": "postgres",
+    "SnowflakeOperator": "snowflake",
+    "SqliteOperator": "sqlite",
+    "VerticaOperator": "vertica",
+}
 
 
 @cache
@@ -53,6 +64,8 @@ def successor_of(module: str, name: str) -> Any:
         return None
     from tradewind.operators.former.arguments import as_on_old_path
 
+    if own := _PROVIDER_OF_DROPPED.get(name):
+        __import__(f"{PROVIDERS}.{own}")
     new_module, _, new_name = path.rpartition(".")
     # As an import statement does it, so that the file's observer sees which library a warm parent should hold.
     __import__(new_module)

@@ -79,6 +79,19 @@ class Source(NamedTuple):
 registered: dict[str, AirflowPlugin] = {}
 failures: dict[str, BaseException] = {}
 _modules: dict[tuple[str, str], ModuleType] = {}
+_noted_entry_points: list[Any] | None = None
+
+
+def _entry_points() -> list[Any]:
+    from importlib.metadata import entry_points
+
+    return list(entry_points(group=ENTRY_POINT_GROUP))
+
+
+def note_entry_points() -> None:
+    """For a warm parent, which is replaced when packages change. Among providers' many packages the search is slow."""
+    global _noted_entry_points
+    _noted_entry_points = _entry_points()
 
 
 def sources(mentioning: str = "") -> Iterator[Source]:
@@ -87,9 +100,7 @@ def sources(mentioning: str = "") -> Iterator[Source]:
             if mentioning.lower().encode() not in Path(path).read_bytes().lower():
                 continue
         yield Source(path, partial(_globals_of, path))
-    from importlib.metadata import entry_points
-
-    for entry in entry_points(group=ENTRY_POINT_GROUP):
+    for entry in _entry_points() if _noted_entry_points is None else _noted_entry_points:
         yield Source(f"entry point {entry.name} = {entry.value}", lambda entry=entry: [entry.load()])  # type: ignore[misc]
 
 

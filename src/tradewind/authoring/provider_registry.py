@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from tradewind.authoring.exceptions import AirflowException
-from tradewind.authoring.provider_packages import install_advice, provider_of_connection_type
+from tradewind.authoring.provider_packages import install_advice, provider_of_connection_type, provider_of_module
 from tradewind.authoring.utilities import import_string
 
 # Tradewind has these operators and hooks itself.
@@ -50,14 +50,25 @@ class HookInfo(NamedTuple):
 
 
 @cache
-def installed_providers() -> dict[str, ProviderInfo]:
+def _entry_points() -> dict[str, tuple[str, Any]]:
+    """Each with its package's version, by the package's name."""
     from importlib.metadata import entry_points
 
     return {
-        name: ProviderInfo(entry.dist.version, entry.load()())
+        name: (entry.dist.version, entry)
         for entry in entry_points(group="apache_airflow_provider")
         if entry.dist and (name := entry.dist.name.lower().replace("_", "-")) != _STANDARD
     }
+
+
+@cache
+def installed_providers() -> dict[str, ProviderInfo]:
+    return {name: ProviderInfo(version, entry.load()()) for name, (version, entry) in _entry_points().items()}
+
+
+def apaches_declarations() -> list[str]:
+    """The modules in which Apache's installed providers describe themselves. Finding them imports none."""
+    return [entry.module for _, entry in _entry_points().values() if provider_of_module(entry.module)]
 
 
 def declared(section: str) -> Iterator[tuple[str, Any]]:

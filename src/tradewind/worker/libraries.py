@@ -1,6 +1,5 @@
 """Which imports a warm parent may hold for its children."""
 
-import contextlib
 import importlib
 import math
 import os
@@ -11,9 +10,11 @@ from importlib.util import find_spec
 
 import psutil
 
+from tradewind.airflow_names.old_paths import old_modules
+from tradewind.authoring import plugins
 from tradewind.authoring.configuration import conf
 from tradewind.authoring.provider_packages import PROVIDERS, provider_of_module
-from tradewind.authoring.provider_registry import hooks_by_connection_type
+from tradewind.authoring.provider_registry import apaches_declarations
 from tradewind.authoring.utilities import patch_environ
 from tradewind.config.settings import Settings
 from tradewind.worker import logs
@@ -57,20 +58,20 @@ def hold(modules: Collection[str], settings: Settings) -> None:
     missing = [module for module in modules if module not in sys.modules]
     if not missing:
         return
-    later = dict.fromkeys(
-        each
-        for module in missing
-        for start, needed in _NEEDED_LATER.items()
-        if module.startswith(start)
-        for each in needed
-    )
     with patch_environ({name: value for name, value in _WHILE_IMPORTING.items() if name not in os.environ}):
-        for module in _fit_to_hold([*missing, *later], settings):
+        for module in _fit_to_hold([*missing, *_needed_later(missing)], settings):
             importlib.import_module(module)
-    if any(module.startswith(f"{PROVIDERS}.") for module in missing):
-        # Hooks ask which providers there are, and finding out takes longer than a whole task.
-        with contextlib.suppress(Exception):
-            hooks_by_connection_type()
+    if any(map(provider_of_module, missing)):
+        # An import from an old path, such as airflow.hooks.S3_hook, is looked for among these.
+        plugins.note_entry_points()
+        old_modules()
+
+
+def _needed_later(modules: list[str]) -> list[str]:
+    started = (start for start in _NEEDED_LATER if any(module.startswith(start) for module in modules))
+    needed = [module for start in started for module in _NEEDED_LATER[start]]
+    # Hooks ask which providers there are, and finding out takes longer than a whole task.
+    return needed + (apaches_declarations() if any(map(provider_of_module, modules)) else [])
 
 
 def _fit_to_hold(modules: list[str], settings: Settings) -> list[str]:

@@ -30,7 +30,8 @@ def _sftp_hook(ssh_hook: Any) -> Mapping[str, Any]:
 
 
 def _ssh_timeouts(seconds: int) -> Mapping[str, Any]:
-    return {"conn_timeout": seconds, "cmd_timeout": seconds}
+    """`timeout` never ended a command that was silent for long, as `cmd_timeout` does."""
+    return {"conn_timeout": seconds, "cmd_timeout": None}
 
 
 def _slack_token(token: str) -> Mapping[str, Any]:
