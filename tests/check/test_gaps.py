@@ -67,7 +67,7 @@ FILES = {
     """,
     "airflow.cfg": """
         [core]
-        executor = SequentialExecutor
+        executor = CeleryExecutor  # finds: unsupported-setting
         parallelism = 3
         XCOM_BACKEND = company.s3_backend.Backend  # finds: unsupported-setting
         enable_xcom_pickling = 0

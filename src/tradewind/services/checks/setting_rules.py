@@ -17,6 +17,10 @@ _XCOMS = "Pass large values by the name of a file or an `ObjectStoragePath`."
 _PASSWORDS = "Make users with `tradewind users create`, or bring them over with `tradewind import-airflow`."
 # Those whose loss changes a result, or who may do what: what happens here instead, and what to do.
 _MISSED = {
+    "core.executor": (
+        "Tasks run beside the scheduler",
+        "Set up Celery workers in tradewind.cfg (docs/workers.md), or use KubernetesPodOperator where a pod is needed.",
+    ),
     "core.xcom_backend": ("XComs are stored in the database, as JSON", _XCOMS),
     "core.enable_xcom_pickling": ("A value that is not JSON fails its task, as nothing is unpickled", _XCOMS),
     "core.allowed_deserialization_classes_regexp": (
@@ -65,9 +69,9 @@ _HARMLESS = {
     "core.auth_manager": r".*\.(Fab|Simple)AuthManager",
     "api.auth_backends": r"([\w.]+\.(basic_auth|session|deny_all)[\s,]*)+",
     "core.xcom_backend": r"airflow\.[\w.]+\.BaseXCom",
-    "core.executor": r"([\w.]+\.)?(Sequential|Local|Celery|Debug)Executor",
+    "core.executor": r"([\w.]+\.)?(Sequential|Local|Debug)Executor",
 }
-_OWN_REPORT = {"core.executor", "core.load_examples", "database.sql_alchemy_conn", "core.sql_alchemy_conn"}
+_OWN_REPORT = {"core.load_examples", "database.sql_alchemy_conn", "core.sql_alchemy_conn"}
 _TRUTH = {"t": "true", "1": "true", "f": "false", "0": "false"}
 
 
@@ -75,11 +79,9 @@ def unfollowed_settings(settings: Settings, code: Code) -> tuple[list[Finding], 
     """A finding for each that matters, and a note that names the rest. No value is shown, as it may be a secret."""
     findings, idle = [*_other_logins(settings, code)], []
     for name, found in _changed(settings):
-        if name == "core.executor":
-            message = "[core] executor names one that Tradewind lacks. Tasks run beside the scheduler."
-            fix = "Use Celery workers, or KubernetesPodOperator for a task that needs a pod."
-            findings.append(Finding(_place(name, found), Rule.UNSUPPORTED_SETTING, message, fix))
-        elif name in _MISSED:
+        if name == "core.executor" and settings.executor.endswith("CeleryExecutor"):
+            continue
+        if name in _MISSED:
             instead, fix = _MISSED[name]
             message = "[{}] {} is not followed. {}.".format(*name.split("."), instead)
             findings.append(Finding(_place(name, found), Rule.UNSUPPORTED_SETTING, message, fix))
