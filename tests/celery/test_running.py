@@ -121,7 +121,7 @@ def test_a_queued_task_waits_for_its_queue_and_starts_once_whatever_the_broker_d
     write(shared, "queued", "task(work, queue='gpu', retries=1)", held=True)
     first = queue.ticket()
     assert reaches(shared, "queued", "queued").started_at is None
-    assert all(key.startswith(b"tradewind:") for key in queue.client.keys())
+    assert all(key.startswith(b"tradewind:") for key in queue.client.scan_iter())
 
     [revoked] = queue.messages()
     queue.client.delete(queue.key)

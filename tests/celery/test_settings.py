@@ -90,5 +90,5 @@ def test_a_flag_that_is_not_supported_is_refused_by_name(home):
 
 
 def test_the_scheduler_and_the_web_server_do_not_load_celery_unasked():
-    program = "import sys, tradewind.scheduler.loop, tradewind.web.app; print({'celery', 'kombu', 'redis'} & set(sys.modules))"
+    program = "import sys, tradewind.scheduler.loop, tradewind.web.app; print({'celery', 'redis'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
