@@ -19,7 +19,16 @@ from tradewind.authoring.runtime import use_runtime
 from tradewind.authoring.specs import describe
 from tradewind.authoring.xcom_json import from_json
 from tradewind.engine.lengths import evaluate
-from tradewind.model.calls import FindAssetEvents, FindRuns, FindTaskInstances, PullXComs, PushXCom, XCom
+from tradewind.model.calls import (
+    FindAssetEvents,
+    FindIndexesWithResults,
+    FindRuns,
+    FindTaskInstances,
+    PullItem,
+    PullXComs,
+    PushXCom,
+    XCom,
+)
 from tradewind.model.runs import Outcome, Run, TaskInstance
 from tradewind.model.states import Dialect, RunState, RunType, TaskState
 
@@ -118,6 +127,11 @@ class MemoryRuntime:
                 return self.xcoms.append(XCom(*identity, json))
             case PullXComs():
                 return [xcom for xcom in reversed(self.xcoms) if self._matches(xcom, call)]
+            case PullItem():
+                return None
+            case FindIndexesWithResults(_, run_id, task_id):
+                instances = self.ask(FindTaskInstances("", run_id, (task_id,)))
+                return sorted((each.map_index, each.map_index + 1) for each in instances if each.output_length)
             case FindRuns():
                 found = [
                     run

@@ -1,6 +1,8 @@
 """Sequences whose items are fetched, decoded or computed only when they are read."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 
@@ -49,10 +51,10 @@ def zipped(parts: Sequence[Sequence[Any]], *, longest: bool, fill: object) -> La
 
 
 def concatenated(parts: Sequence[Sequence[Any]]) -> LazySequence:
-    places = [(part, at) for part in parts for at in range(len(part))]
+    starts = [0, *accumulate(map(len, parts))]
 
     def item_at(position: int) -> Any:
-        part, at = places[position]
-        return part[at]
+        number = bisect_right(starts, position) - 1
+        return parts[number][position - starts[number]]
 
-    return LazySequence(len(places), item_at)
+    return LazySequence(starts[-1], item_at)

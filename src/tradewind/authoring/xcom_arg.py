@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 from tradewind.authoring.arguments import NOTSET
 from tradewind.authoring.dependencies import DependencyMixin
 from tradewind.authoring.exceptions import InvalidArgument, XComNotFound
-from tradewind.authoring.runtime import ask
+from tradewind.authoring.map_sources import items_of_result, results_of_indexes
 from tradewind.authoring.sequences import LazySequence, concatenated, items_of, zipped
 from tradewind.authoring.setup_teardown import Scope, close_scope, open_scope
 from tradewind.authoring.templater import ResolveMixin, nested_template_fields
-from tradewind.model.calls import FindTaskInstances
 from tradewind.model.mapping import Length, OutputLength, SumLength, ZipLength
 from tradewind.model.runs import RETURN_VALUE_KEY
 from tradewind.model.states import Dialect
@@ -111,13 +110,17 @@ class XComArg(ResolveMixin, DependencyMixin):
         return OutputLength(self.operator.task_id)
 
     def as_sequence(self, context: Mapping[str, Any]) -> Sequence[Any]:
-        """The value as a sequence. Of a mapped task's results, only those that are read are fetched."""
+        """The value as a sequence. Only the items that are read are fetched."""
         ti, task_id = context["ti"], self.operator.task_id
-        if self.key != RETURN_VALUE_KEY or not self._spans_indexes(ti):
+
+        def whole() -> Sequence[Any]:
             return items_of(self.resolve(context))
-        instances = ask(FindTaskInstances(ti.dag_id, ti.run_id, (task_id,)))
-        indexes = sorted(each.map_index for each in instances if each.output_length)
-        return LazySequence(len(indexes), lambda at: ti.xcom_pull(task_id, map_indexes=indexes[at]))
+
+        if self.key != RETURN_VALUE_KEY:
+            return whole()
+        if self.operator.expansion is None:
+            return items_of_result(ti, task_id, whole)
+        return results_of_indexes(ti, task_id) if self._spans_indexes(ti) else whole()
 
     def _spans_indexes(self, ti: Any) -> bool:
         expansion = self.operator.expansion

@@ -47,6 +47,34 @@ class PullXComs(Call[list[XCom]], frozen=True):
     prior_to: datetime | None = None
 
 
+class Item(Struct, frozen=True):
+    # How many items there are.
+    total: int
+    # None beyond the last.
+    json: str | None
+    # It is a dict's key and value.
+    is_pair: bool = False
+
+
+class PullItem(Call[Item | None], frozen=True):
+    """One item of what an unmapped task returned. None if that is absent, or has to be pulled whole."""
+
+    answer_type: ClassVar[Any] = Item | None
+    dag_id: str
+    run_id: str
+    task_id: str
+    position: int
+
+
+class FindIndexesWithResults(Call[list[tuple[int, int]]], frozen=True):
+    """The indexes of a mapped task that returned something, in order, as the start and stop of each range."""
+
+    answer_type: ClassVar[Any] = list[tuple[int, int]]
+    dag_id: str
+    run_id: str
+    task_id: str
+
+
 class FindRuns(Call[list[Run]], frozen=True):
     """Matching runs, the latest first. A filter of None matches all."""
 
@@ -172,6 +200,8 @@ class Seal(Call[str], frozen=True):
 AnyCall = (
     PushXCom
     | PullXComs
+    | PullItem
+    | FindIndexesWithResults
     | FindRuns
     | FindTaskInstances
     | FindDag

@@ -78,6 +78,10 @@ class Calls:
             match call:
                 case calls.PullXComs():
                     return transaction.xcoms.pull(call)
+                case calls.PullItem():
+                    return store.map_sources.item(transaction.connection, call)
+                case calls.FindIndexesWithResults():
+                    return store.map_sources.indexes_with_results(transaction.connection, call)
                 case calls.FindRuns():
                     return transaction.runs.find(call)
                 case calls.FindTaskInstances():

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tradewind.store.database import Database
+from tradewind.store.map_sources import MapSources
 from tradewind.store.schema import ensure_schema
 from tradewind.store.transaction import Transaction
 
@@ -13,6 +14,7 @@ class Store:
     def __init__(self, url: str, lock_folder: Path) -> None:
         """Open the database, creating or migrating its tables if need be."""
         self.database = Database(url)
+        self.map_sources = MapSources()
         ensure_schema(self.database, lock_folder)
 
     @contextmanager

@@ -15,6 +15,8 @@ from tradewind.store.tables import TASK_KEY, run, xcom
 _WIPE = delete(xcom).where(*(xcom.c[name] == bindparam(name) for name in TASK_KEY))
 _DELETE = _WIPE.where(xcom.c.key == bindparam("key"))
 _INSERT = insert(xcom)
+# Others fit no column, and so match nothing.
+_INDEXES = range(-(2**31), 2**31)
 
 
 class XComs:
@@ -37,21 +39,22 @@ class XComs:
         execute_for_each(self._connection, _INSERT, rows)
 
     def pull(self, wanted: PullXComs) -> list[XCom]:
-        query = _pull_query(wanted.key is not None, wanted.task_ids is not None, wanted.prior_to is not None)
-        parameters = {"dag_id": wanted.dag_id, "run_id": wanted.run_id, "key": wanted.key, "date": wanted.prior_to}
-        groups = [None] if wanted.task_ids is None else chunks(set(wanted.task_ids))
-        rows = [row for some in groups for row in self._connection.execute(query, parameters | {"task_ids": some})]
         indexes = None if wanted.map_indexes is None else set(wanted.map_indexes)
-        rows.sort(key=lambda row: (row.date, row.written_at), reverse=True)
-        return [
-            XCom(row.run_id, row.task_id, row.map_index, row.key, row.json)
-            for row in rows
-            if indexes is None or row.map_index in indexes
+        shape = (wanted.key, wanted.task_ids, indexes, wanted.prior_to)
+        query = _pull_query(*(each is not None for each in shape))
+        parameters = {"dag_id": wanted.dag_id, "run_id": wanted.run_id, "key": wanted.key, "date": wanted.prior_to}
+        rows = [
+            row
+            for task_ids in ([None] if wanted.task_ids is None else chunks(set(wanted.task_ids)))
+            for some in ([None] if indexes is None else chunks(sorted(filter(_INDEXES.__contains__, indexes))))
+            for row in self._connection.execute(query, parameters | {"task_ids": task_ids, "map_indexes": some})
         ]
+        rows.sort(key=lambda row: (row.date, row.written_at), reverse=True)
+        return [XCom(row.run_id, row.task_id, row.map_index, row.key, row.json) for row in rows]
 
 
 @cache
-def _pull_query(by_key: bool, by_task: bool, prior_runs_too: bool) -> Select[Any]:
+def _pull_query(by_key: bool, by_task: bool, by_index: bool, prior_runs_too: bool) -> Select[Any]:
     """Built once for each shape, since building a query costs more than running it."""
     date = func.coalesce(run.c.logical_date, run.c.run_after)
     columns = [xcom.c[name] for name in (*XCom.__struct_fields__, "written_at")]
@@ -61,6 +64,8 @@ def _pull_query(by_key: bool, by_task: bool, prior_runs_too: bool) -> Select[Any
         query = query.where(xcom.c.key == bindparam("key"))
     if by_task:
         query = query.where(xcom.c.task_id.in_(bindparam("task_ids", expanding=True)))
+    if by_index:
+        query = query.where(xcom.c.map_index.in_(bindparam("map_indexes", expanding=True)))
     in_this_run = xcom.c.run_id == bindparam("run_id")
     if not prior_runs_too:
         return query.where(in_this_run)
