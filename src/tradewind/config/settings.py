@@ -92,6 +92,7 @@ class Settings:
         self.new_interpreter_per_task = read("core.execute_tasks_new_python_interpreter", _boolean, False)
         self.warm_libraries: tuple[str, ...] = read("worker.warm_libraries", _names, ())
         self.max_warm_parents = read("worker.max_warm_parents", _positive, 4)
+        self.warm_parents_memory_mib = read("worker.warm_parents_memory_mib", _positive, 1024)
         self.logging_level = read("logging.logging_level", _level, "INFO")
 
         self.executor = read("core.executor", str, "LocalExecutor", counts=self._chooses_our_executor)

@@ -17,6 +17,7 @@ from tradewind.config.settings import Settings
 from tradewind.engine.dialects import GUESS, ambient_dialect
 from tradewind.model.dag_files import DagFile, ParsedFile
 from tradewind.scheduler.catalog import record_files
+from tradewind.scheduler.library_guesses import LibraryGuesses
 from tradewind.scheduler.oversized import fitting_file
 from tradewind.scheduler.parents import Parents
 from tradewind.scheduler.parser import parse_file
@@ -57,6 +58,7 @@ class DagFolder:
         # Stand for the names of the folder's files: now, and when each file was last parsed.
         self._listing = 0
         self._listing_at_parse: dict[str, int] = {}
+        self._guesses = LibraryGuesses()
         self._places = asyncio.Semaphore(settings.parsing_processes)
 
     def survey(self, doubt_after: timedelta, only: Collection[str] | None = None) -> Survey:
@@ -104,13 +106,15 @@ class DagFolder:
         fallback = self.airflow.dialect or GUESS
         self._listing_at_parse[path] = self._listing
         async with self._places:
-            parsing = asyncio.create_task(parse_file(path, fallback, parents, self._store, self.settings))
+            expected = self._guesses.guess(path, self.files.get(path))
+            parsing = asyncio.create_task(parse_file(path, fallback, parents, self._store, self.settings, expected))
             try:
                 await asyncio.wait([parsing], timeout=SLOW_PARSE_SECONDS)
             except asyncio.CancelledError:
                 parsing.cancel()
                 raise
         parsed = fitting_file(await parsing, self._store.database)
+        self._guesses.learn(parsed.file)
         return ParsedFile(replace(parsed.file, surroundings=self.surroundings), parsed.dags)
 
     def record(self, parsed: list[ParsedFile], gone: Collection[str] = ()) -> list[str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import signal
 import socket
@@ -9,9 +10,10 @@ import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import msgspec
+import psutil
 
 from tradewind.config.settings import Settings
 from tradewind.scheduler.worker_environment import worker_environment
@@ -20,6 +22,12 @@ from tradewind.worker.messages import LENGTH_BYTES, Forked, parent_report_decode
 # A parent that was used more recently is not given up for another set of libraries, so that they never thrash.
 _IDLE_SECONDS = 60
 _REQUEST_SECONDS = 30
+# These import quickly, so it is they that a parent gives up in order to serve more files.
+LIGHT_LIBRARIES = frozenset({"dateutil", "jinja2", "pendulum", "pytz", "yaml"})
+# A parent that holds the one cannot but hold the others.
+_BROUGHT_ALONG = {"pandas": frozenset({"numpy", "dateutil"})}
+
+log = logging.getLogger(__name__)
 
 
 class Child:
@@ -36,7 +44,11 @@ class Child:
 
 
 class _Parent:
-    def __init__(self, environment: dict[str, str]) -> None:
+    def __init__(self, environment: dict[str, str], on_growth: Callable[[], None]) -> None:
+        # Its resident memory, once it has imported what it was last asked to.
+        self.size_bytes = 0
+        self._on_growth = on_growth
+        self._importing: set[Child] = set()
         self.last_used = time.monotonic()
         self.is_alive = True
         self._is_retired = False
@@ -81,6 +93,8 @@ class _Parent:
         child = Child()
         self._unborn.append(child)
         payload = msgspec.json.encode([name for name in libraries if name not in self._held])
+        if not (self.size_bytes and self._held.issuperset(libraries)):
+            self._importing.add(child)
         self._held.update(libraries)
         try:
             socket.send_fds(self._requests, [len(payload).to_bytes(LENGTH_BYTES) + payload], [child.far_end.fileno()])
@@ -91,16 +105,23 @@ class _Parent:
     def _read_reports(self) -> None:
         received = os.read(self._reports, 1 << 16)
         *lines, self._unread = (self._unread + received).split(b"\n")
+        has_grown = False
         for report in map(parent_report_decoder.decode, lines):
             if isinstance(report, Forked):
                 child = self._children[report.pid] = self._unborn.popleft()
                 child.pid = report.pid
                 # Not sooner: macOS can lose a descriptor that is closed while it is in flight.
                 child.far_end.close()
+                has_grown |= child in self._importing
+                self._importing.discard(child)
             elif report.pid in self._children:
                 self._children.pop(report.pid).exit_code.set_result(report.exit_code)
         if not received or (self._is_retired and not self._children and not self._unborn):
             self.close()
+        elif has_grown and not self._is_retired:
+            with contextlib.suppress(psutil.Error):
+                self.size_bytes = psutil.Process(self._process.pid).memory_info().rss
+            self._on_growth()
 
     def retire(self) -> None:
         """Fork no more, and exit once the children have."""
@@ -127,38 +148,78 @@ class _Parent:
 
 
 class Parents:
-    """One parent for each set of installed libraries. The standard library's modules are added to any."""
+    """One parent for each set of installed libraries, within a number and a budget of memory.
+
+    The standard library's modules are added to any. A file is served only by a parent that holds nothing but what
+    it imports, since it may set a variable that another library reads.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._current: dict[frozenset[str], _Parent] = {}
         self._retired: list[_Parent] = []
+        # The memory of the parents that were given up for lack of it.
+        self._too_large: dict[frozenset[str], int] = {}
 
     def warm_up(self) -> None:
         self._parent(frozenset()).fork_ahead()
 
     def take(self, libraries: Collection[str] = ()) -> Child:
         wanted = frozenset(name.partition(".")[0] for name in libraries) - sys.stdlib_module_names
-        if wanted not in self._current and not self._make_room():
-            fitting = (held for held in self._current if held <= wanted)
-            wanted = max(fitting, key=len, default=frozenset())
-        allowed = wanted | sys.stdlib_module_names if wanted else sys.stdlib_module_names
-        return self._parent(wanted).take([name for name in libraries if name.partition(".")[0] in allowed])
+        wanted = wanted.union(*(_BROUGHT_ALONG.get(name, ()) for name in wanted))
+        held = wanted if not wanted or wanted in self._current or self._make_room(wanted) else self._next_best(wanted)
+        allowed = held | sys.stdlib_module_names
+        return self._parent(held).take([name for name in libraries if name.partition(".")[0] in allowed])
+
+    def _next_best(self, wanted: frozenset[str]) -> frozenset[str]:
+        heavy = wanted - LIGHT_LIBRARIES
+        fitting = (held for held in self._current if held <= wanted)
+        best = max(fitting, key=lambda held: (len(held & heavy), len(held)), default=frozenset())
+        if not heavy <= best:
+            for held in self._current:
+                # A parent with what the two have in common serves both. It only ever narrows, so it cannot thrash.
+                if held - LIGHT_LIBRARIES == heavy:
+                    self._retire(held)
+                    return held & wanted
+        return best
 
     def _parent(self, held: frozenset[str]) -> _Parent:
         if held not in self._current or not self._current[held].is_alive:
-            self._current[held] = _Parent(worker_environment(self._settings))
+            self._current[held] = _Parent(worker_environment(self._settings), lambda: self._keep_to_budget(held))
         return self._current[held]
 
-    def _make_room(self) -> bool:
-        with_libraries = [held for held in self._current if held]
+    @property
+    def _spare_bytes(self) -> int:
+        used = sum(parent.size_bytes for parent in self._current.values() if parent.is_alive)
+        return (self._settings.warm_parents_memory_mib << 20) - used
+
+    def _keep_to_budget(self, grown: frozenset[str]) -> None:
+        """What a library takes is known only once it is imported. The plain parent always stays."""
+        for held in [grown, *sorted(self._current, key=lambda each: self._current[each].last_used)]:
+            if held and held in self._current and self._spare_bytes < 0:
+                if held not in self._too_large:
+                    log.warning(
+                        "There is no room to keep %s imported, so tasks that use it start more slowly. "
+                        "To keep it, raise [worker] warm_parents_memory_mib, which is %d.",
+                        *(", ".join(sorted(held)), self._settings.warm_parents_memory_mib),
+                    )
+                self._too_large[held] = self._current[held].size_bytes
+                self._retire(held)
+
+    def _make_room(self, wanted: frozenset[str]) -> bool:
+        with_libraries = sorted(filter(None, self._current), key=lambda held: self._current[held].last_used)
         # One place is always the plain parent's.
-        if len(with_libraries) + 1 < self._settings.max_warm_parents:
-            return True
-        idlest = min(with_libraries, key=lambda held: self._current[held].last_used, default=None)
-        if idlest is None or time.monotonic() - self._current[idlest].last_used < _IDLE_SECONDS:
+        places = self._settings.max_warm_parents - 1 - len(with_libraries)
+        needed = max((size for held, size in self._too_large.items() if held <= wanted), default=0)
+        spare, leaving = self._spare_bytes - needed, []
+        for held in with_libraries:
+            if (places < 1 or spare < 0) and time.monotonic() - self._current[held].last_used >= _IDLE_SECONDS:
+                places, spare = places + 1, spare + self._current[held].size_bytes
+                leaving.append(held)
+        if places < 1 or spare < 0:
             return False
-        self._retire(idlest)
+        for held in leaving:
+            self._retire(held)
         return True
 
     def _retire(self, held: frozenset[str]) -> None:
@@ -169,6 +230,7 @@ class Parents:
     def replace_all(self, settings: Settings) -> None:
         """For when the settings or the installed packages have changed."""
         self._settings = settings
+        self._too_large.clear()
         for held in list(self._current):
             self._retire(held)
 

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib.machinery import PathFinder
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -82,11 +83,17 @@ class Observer:
             self._depth_in_libraries -= 1
             sys.setprofile(profile)
         # A copy that the file itself put on the import path is not the one that a parent would find.
-        is_own_copy = sys.path != self._import_path and is_users(getattr(module, "__file__", None) or "<>")
+        is_own_copy = sys.path != self._import_path and is_users(_first_on_path(name))
         if may_go_ahead and not is_own_copy:
             names = (name, *(f"{name}.{part}" for part in fromlist or ()))
             self.libraries.update(each for each in names if each in sys.modules)
         return module
+
+
+def _first_on_path(name: str) -> str:
+    """Not the module's own file, since a parent may have imported another copy before the path was changed."""
+    spec = PathFinder.find_spec(name.partition(".")[0])
+    return (spec and spec.origin) or "<>"
 
 
 def _reaches_outside(function: Any) -> bool:
