@@ -19,7 +19,8 @@ def _advance_runs(turn: Turn, dag: DagState) -> list[datetime | None]:
     settling.settle_runs(turn, dag)
     # The DAG's own runs come first, so a place that a backfill's run gives up goes to them.
     has_more = own_runs.start(turn, dag)
-    for walk in list(dag.walks.values()):
+    is_cut_short = has_more and dag.under_way.is_turn_full
+    for walk in [] if is_cut_short else list(dag.walks.values()):
         has_more |= backfill_runs.advance(turn, dag, walk)
     has_more |= settling.settle_runs(turn, dag)
     if not dag.policy.backfills_only:
@@ -39,8 +40,6 @@ def _check_promises(turn: Turn, dag: DagState) -> list[datetime | None]:
 
 
 def _next_alarm(turn: Turn, dag: DagState) -> datetime | None:
-    moments = [active.next_alarm for active in dag.runs.active.values() if active.may_start_tasks]
     first_waiting = dag.runs.first_waiting(None)
-    waits = (dag.wait_for_tick(turn), first_waiting and dag.wait_to_begin(turn, first_waiting))
-    moments += [wait.until for wait in waits if wait]
-    return min(filter(None, moments), default=None)
+    waits = (dag.tick_wait_besides_place(turn), first_waiting and dag.wait_besides_place(turn, first_waiting))
+    return min(filter(None, [dag.runs.alarms.earliest(), *(wait.until for wait in waits if wait)]), default=None)

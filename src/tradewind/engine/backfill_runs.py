@@ -17,29 +17,31 @@ def advance(turn: Turn, dag: DagState, walk: BackfillWalk) -> bool:
         return False
     dag.admit_waiting(turn, backfill_id)
     has_more = walk.takes_more_dates and _take_dates(turn, dag, walk)
-    if not walk.takes_more_dates and not dag.runs.owned_by(backfill_id):
+    if not walk.takes_more_dates and not dag.runs.has_any_of(backfill_id):
         walk.end(turn)
         del dag.walks[backfill_id]
     return has_more
 
 
 def _take_dates(turn: Turn, dag: DagState, walk: BackfillWalk) -> bool:
-    rivals, limit = dag.places(walk.backfill.id)
-    room = limit - len(rivals)
-    for _ in range(DATES_PER_TURN):
+    room = dag.free_places(walk.backfill.id)
+    for number in range(DATES_PER_TURN):
         planned = walk.next_date
         if planned is None:
             return False
+        if number and dag.under_way.is_turn_full:
+            break
         run = turn.history.run_dated(dag.record.dag_id, planned.logical_date)
-        if room <= 0 and not (run and run.run_id in rivals):
-            return room < limit - len(dag.places(walk.backfill.id)[0])
+        has_place = run is not None and dag.is_rival(run.run_id, walk.backfill.id)
+        if room <= 0 and not has_place:
+            return room < dag.free_places(walk.backfill.id)
         if run is None:
             run = dag.begin_planned(turn, planned, RunType.MANUAL if walk.order.is_test else RunType.BACKFILL, walk)
             room -= 1
         elif run.backfill_id and not dag.hold_on(run.backfill_id):
             return False
         # A date that failed before takes a place too, so that a repeat stops where the first try did.
-        elif _reuse(turn, dag, walk, run) is not Reuse.ALREADY_DONE and run.run_id not in rivals:
+        elif _reuse(turn, dag, walk, run) is not Reuse.ALREADY_DONE and not has_place:
             room -= 1
         if run.backfill_id == walk.backfill.id:
             _hand_over_events(turn, dag, walk, run)

@@ -1,12 +1,13 @@
 """The engine's one way in. The scheduler, a backfill and every command decide through it."""
 
-import heapq
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
 from tradewind.engine import notices, task_waits
+from tradewind.engine.active_run import ActiveRun
 from tradewind.engine.advancing import advance
+from tradewind.engine.alarms import Alarms
 from tradewind.engine.asset_queue import Topic, topics_of
 from tradewind.engine.custom_ticks import CustomTicks
 from tradewind.engine.dag_state import DagState
@@ -61,9 +62,8 @@ class Engine:
         self._slots = self._under_way.slots
         self._consumers: defaultdict[Topic, set[str]] = defaultdict(set)
         self._watches = Watches()
-        self._touched: dict[str, None] = {}
-        self._alarm_of: dict[str, datetime] = {}
-        self._alarms: list[tuple[datetime, str]] = []
+        self._touched: OrderedDict[str, None] = OrderedDict()
+        self._alarms = Alarms()
 
     def set_pools(self, pools: Iterable[Pool]) -> None:
         self._slots.set_pools(pools)
@@ -82,6 +82,7 @@ class Engine:
     def drop(self, dag_id: str) -> None:
         if dag := self.dags.pop(dag_id, None):
             self._watches.remove(dag_id)
+            self._alarms.set(dag_id, None)
             for topic in dag.assets.topics:
                 self._consumers[topic].discard(dag_id)
             for active in list(dag.runs.active.values()):
@@ -99,15 +100,18 @@ class Engine:
         if active := self._under_way.attempts.get(attempt_id):
             self._under_way.drop_attempt(attempt_id)
             active.attempt_ended(turn, attempt_id, outcome)
-            self._under_way.follow_deferrals(active)
-            self._touched[active.run.dag_id] = None
+            self._touch(active)
 
     def trigger_fired(self, turn: Turn, deferral_id: str, resumption: Resumption) -> None:
         notices.watcher_fired(turn, deferral_id, resumption.asset_updates)
         if active := self._under_way.deferrals.get(deferral_id):
             active.resume(turn, deferral_id, resumption)
-            self._under_way.follow_deferrals(active)
-            self._touched[active.run.dag_id] = None
+            self._touch(active)
+
+    def _touch(self, active: ActiveRun) -> None:
+        self._under_way.follow_deferrals(active)
+        self.dags[active.run.dag_id].runs.touch(active.run.run_id)
+        self._touched[active.run.dag_id] = None
 
     def timetable_answered(self, turn: Turn, question: TimetableQuestion, answer: TimetableAnswer) -> None:
         if (dag := self.dags.get(question.dag_id)) and isinstance(dag.ticks, CustomTicks):
@@ -137,18 +141,16 @@ class Engine:
             turn.changes.write_xcoms(active.live[attempt_id].key, values)
 
     def decide(self, turn: Turn) -> None:
-        while self._alarms and self._alarms[0][0] <= turn.now:
-            moment, dag_id = heapq.heappop(self._alarms)
-            if self._alarm_of.get(dag_id) == moment:
-                del self._alarm_of[dag_id]
-                self._touched[dag_id] = None
+        self._touched.update(dict.fromkeys(self._alarms.take_due(turn.now)))
+        self._under_way.rows_taken_up = 0
         self._deliver_events(turn)
         for _ in range(min(len(self._touched), _DAGS_PER_TURN)):
-            dag_id = next(iter(self._touched))
-            del self._touched[dag_id]
+            if self._under_way.is_turn_full:
+                break
+            dag_id, _ = self._touched.popitem(last=False)
             if dag_id in self.dags:
                 try:
-                    self._set_alarm(dag_id, advance(turn, self.dags[dag_id]))
+                    self._alarms.set(dag_id, advance(turn, self.dags[dag_id]))
                 except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
                     raise DagFault(dag_id) from error
                 # It may have paused itself.
@@ -171,20 +173,7 @@ class Engine:
 
     def next_alarm(self, now: datetime) -> datetime | None:
         """When to call `decide` again if no event comes first."""
-        if self._touched:
-            return now
-        while self._alarms and self._alarm_of.get(self._alarms[0][1]) != self._alarms[0][0]:
-            heapq.heappop(self._alarms)
-        return self._alarms[0][0] if self._alarms else None
-
-    def _set_alarm(self, dag_id: str, moment: datetime | None) -> None:
-        if moment is None:
-            self._alarm_of.pop(dag_id, None)
-        elif self._alarm_of.get(dag_id) != moment:
-            self._alarm_of[dag_id] = moment
-            heapq.heappush(self._alarms, (moment, dag_id))
-            if len(self._alarms) > 2 * len(self._alarm_of) + 64:
-                self._alarms = sorted((when, name) for name, when in self._alarm_of.items())
+        return now if self._touched else self._alarms.earliest()
 
     def wait_of_run(self, turn: Turn, run: Run) -> Wait | None:
         """Why an unfinished run starts no task at all."""

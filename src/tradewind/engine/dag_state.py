@@ -101,9 +101,9 @@ class DagState:
         return starts_at(run) > since or (run.queued_at > since and starts_at(run) >= since.replace(microsecond=0))
 
     def wait_for_place(self, backfill_id: int | None) -> Wait | None:
-        rivals, limit = self.places(backfill_id)
-        if len(rivals) < limit:
+        if self.free_places(backfill_id) > 0:
             return None
+        rivals, limit = self.places(backfill_id)
         held = f", and {'the place is' if len(rivals) == 1 else 'the places are'} held by {listed(rivals)}"
         return Wait(
             Reason.MAX_ACTIVE_RUNS,
@@ -113,31 +113,46 @@ class DagState:
         )
 
     def wait_to_begin(self, turn: Turn, run: Run) -> Wait | None:
+        return self.wait_besides_place(turn, run) or self.wait_for_place(run.backfill_id)
+
+    def wait_besides_place(self, turn: Turn, run: Run) -> Wait | None:
         if hold := self.hold_on(run.backfill_id, is_awaited=run.is_awaited):
             return hold
         if self._came_after_drain(run):
             return holds.draining(self.record)
         if run.backfill_id is None and (due_at := starts_at(run)) > turn.now:
             return Wait(Reason.NOT_DUE, f"It is dated {instant(due_at)}, and does not start before then.", due_at)
-        return self.wait_for_place(run.backfill_id)
+        return None
 
     def wait_for_tick(self, turn: Turn) -> Wait | None:
-        return self.hold_on_new_runs() or self.ticks.wait(turn) or self.wait_for_place(None)
+        return self.tick_wait_besides_place(turn) or self.wait_for_place(None)
+
+    def tick_wait_besides_place(self, turn: Turn) -> Wait | None:
+        return self.hold_on_new_runs() or self.ticks.wait(turn)
 
     def places(self, backfill_id: int | None) -> tuple[list[str], int]:
         """The runs that count against the same `max_active_runs` as a run of that owner, and that limit."""
+        rivals = [run_id for run_id in self.runs.active if self.is_rival(run_id, backfill_id)]
+        return rivals, self._most_active_runs(backfill_id)
 
-        def counted_with(owner: int | None) -> int | None:
-            return owner if owner and self.walks[owner].order.max_active_runs is not None else None
+    def free_places(self, backfill_id: int | None) -> int:
+        """As `places`, without naming the runs, of which there may be thousands."""
+        group = self._counted_with(backfill_id)
+        taken = sum(count for owner, count in self.runs.count_by_owner.items() if self._counted_with(owner) == group)
+        return self._most_active_runs(backfill_id) - taken
 
-        group = counted_with(backfill_id)
-        rivals = [
-            run_id for run_id, active in self.runs.active.items() if counted_with(active.run.backfill_id) == group
-        ]
+    def is_rival(self, run_id: str, backfill_id: int | None) -> bool:
+        active = self.runs.active.get(run_id)
+        return active is not None and self._counted_with(active.run.backfill_id) == self._counted_with(backfill_id)
+
+    def _counted_with(self, owner: int | None) -> int | None:
+        return owner if owner and self.walks[owner].order.max_active_runs is not None else None
+
+    def _most_active_runs(self, backfill_id: int | None) -> int:
         if backfill_id is None:
-            return rivals, self.graph.spec.max_active_runs
+            return self.graph.spec.max_active_runs
         walk = self.walks[backfill_id]
-        return rivals, walk.order.max_active_runs or walk.graph.spec.max_active_runs
+        return walk.order.max_active_runs or walk.graph.spec.max_active_runs
 
     def new_run(
         self,
@@ -212,11 +227,15 @@ class DagState:
         turn.changes.stops += [key for key, instance in active.live.items() if instance.state not in LIVE_TASK_STATES]
 
     def admit_waiting(self, turn: Turn, owner: int | None) -> None:
-        while (run := self.runs.first_waiting(owner)) and not self.wait_to_begin(turn, run):
+        while (run := self.runs.first_waiting(owner)) and not self.wait_besides_place(turn, run):
+            if self.free_places(owner) <= 0:
+                return
             self.activate(turn, self.runs.pop_waiting(owner))
 
     def set_paused(self, turn: Turn, paused: bool) -> None:
         self.record.paused, self.record.draining_since = paused, None
+        for run_id in self.runs.active:
+            self.runs.touch(run_id)
         # What was missed while paused is for `catchup` to decide, not for a plan made before.
         self.record.next_run = self.record.next_run_basis = None
         turn.changes.save_dag(self.record)

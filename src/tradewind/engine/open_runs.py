@@ -1,11 +1,12 @@
 """The open runs of one DAG: those in progress, and those that wait for a place."""
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
 from tradewind.engine.active_run import ActiveRun
+from tradewind.engine.alarms import Alarms
 from tradewind.engine.under_way import UnderWay
 from tradewind.model.runs import Run
 from tradewind.model.states import RunState
@@ -24,10 +25,18 @@ def starts_at(run: Run) -> datetime:
 
 
 class OpenRuns:
-    """Only runs in progress have their tasks in memory. Waiting ones are queued by owner: a backfill, or None."""
+    """Only runs in progress have their tasks in memory. Waiting ones are queued by owner: a backfill, or None.
+
+    A run is settled only once something has touched it, so an event costs the same however many are in progress.
+    """
 
     def __init__(self, under_way: UnderWay) -> None:
         self.active: dict[str, ActiveRun] = {}
+        # Those of them with a task that depends on the past, and so on other runs.
+        self.looking_back: dict[str, ActiveRun] = {}
+        self.count_by_owner: Counter[int | None] = Counter()
+        self.alarms = Alarms()
+        self._touched: dict[str, None] = {}
         self._under_way = under_way
         self._waiting: defaultdict[int | None, list[_Waiting]] = defaultdict(list)
 
@@ -49,14 +58,39 @@ class OpenRuns:
         in_progress = [active.run for active in self.active.values() if active.run.backfill_id == backfill_id]
         return in_progress + self.waiting(backfill_id)
 
+    def has_any_of(self, backfill_id: int) -> bool:
+        return bool(self.count_by_owner[backfill_id] or self._waiting.get(backfill_id))
+
+    def touch(self, run_id: str) -> None:
+        self._touched[run_id] = None
+
+    def take_touched(self, now: datetime) -> list[ActiveRun]:
+        touched, self._touched = self._touched | dict.fromkeys(self.alarms.take_due(now)), {}
+        return [self.active[run_id] for run_id in touched if run_id in self.active]
+
+    def disown(self, run: Run) -> None:
+        """It leaves its backfill."""
+        if run.run_id in self.active:
+            self.count_by_owner -= Counter([run.backfill_id])
+            self.count_by_owner[None] += 1
+        run.backfill_id = None
+
     def activate(self, active: ActiveRun) -> None:
-        self.active[active.run.run_id] = active
+        run_id = active.run.run_id
+        self.active[run_id] = active
+        self.count_by_owner[active.run.backfill_id] += 1
+        if any(task.depends_on_past for task in active.graph.spec.tasks):
+            self.looking_back[run_id] = active
+        self.touch(run_id)
         self._under_way.add_run(active)
 
     def forget(self, run: Run) -> None:
         """Drop a run from memory. Its rows stay as they are."""
         if active := self.active.pop(run.run_id, None):
             active.may_start_tasks = False
+            self.count_by_owner -= Counter([active.run.backfill_id])
+            self.looking_back.pop(run.run_id, None)
+            self.alarms.set(run.run_id, None)
             self._under_way.drop_run(active)
         elif queue := self._waiting.get(run.backfill_id):
             queue[:] = [waiting for waiting in queue if waiting.run_id != run.run_id]

@@ -15,11 +15,13 @@ def start(turn: Turn, dag: DagState) -> bool:
     has_more = False
     if isinstance(dag.assets, PartitionQueue):
         has_more = _begin_for_partitions(turn, dag, dag.assets)
-    elif dag.assets.is_due and not (dag.hold_on_new_runs() or dag.wait_for_place(None)):
+    elif dag.assets.is_due and not (dag.hold_on_new_runs() or dag.free_places(None) <= 0):
         has_more = not _begin_for_assets(turn, dag, dag.assets)
-    for _ in range(DATES_PER_TURN):
-        if dag.wait_for_tick(turn):
+    for number in range(DATES_PER_TURN):
+        if dag.tick_wait_besides_place(turn) or dag.free_places(None) <= 0:
             return has_more
+        if number and dag.under_way.is_turn_full:
+            break
         if planned := dag.ticks.take(turn):
             dag.begin_planned(turn, planned, RunType.SCHEDULED, None)
     return True
@@ -29,7 +31,7 @@ def _begin_for_partitions(turn: Turn, dag: DagState, queue: PartitionQueue) -> b
     """Says whether more may be due."""
     dag_id = dag.record.dag_id
     for _ in range(DATES_PER_TURN):
-        if (key := queue.next_key) is None or dag.hold_on_new_runs() or dag.wait_for_place(None):
+        if (key := queue.next_key) is None or dag.hold_on_new_runs() or dag.free_places(None) <= 0:
             return False
         run_id = dag.ticks.timing.run_id(RunType.ASSET_TRIGGERED, None, turn.now)
         run_id += f"_{hashlib.blake2b(key.encode(), digest_size=6).hexdigest()}"

@@ -11,13 +11,17 @@ from tradewind.model.states import RunState, RunType, TaskState
 def settle_runs(turn: Turn, dag: DagState) -> bool:
     """Says whether that may have made room for, or unblocked, another run."""
     changed = False
-    for active in list(dag.runs.active.values()):
+    for active in dag.runs.take_touched(turn.now):
         _settle(turn, dag, active)
         left = active.run.run_id not in dag.runs.active
+        dag.runs.alarms.set(active.run.run_id, active.next_alarm if active.may_start_tasks else None)
+        changed |= left
         if left or active.instances.newly_finished:
             finished, active.instances.newly_finished = active.instances.newly_finished, set()
-            others = [other for other in dag.runs.active.values() if other is not active]
-            changed |= left | any([other.past_changed(None if left else finished) for other in others])  # noqa: C419
+            for run_id, other in dag.runs.looking_back.items():
+                if other is not active and other.past_changed(None if left else finished):
+                    dag.runs.touch(run_id)
+                    changed = True
     return changed
 
 
@@ -53,6 +57,7 @@ def _settle(turn: Turn, dag: DagState, active: ActiveRun) -> None:
 def end_run(turn: Turn, dag: DagState, active: ActiveRun, state: RunState, reason: str | None = None) -> None:
     run = active.run
     active.may_start_tasks = False
+    dag.runs.touch(run.run_id)
     run.state, run.ended_at = state, turn.now
     turn.changes.save_run(run)
     turn.changes.ended_runs.append(run)
@@ -77,5 +82,5 @@ def _has_failed_too_often(turn: Turn, dag: DagState) -> bool:
 def _leave_backfill(turn: Turn, dag: DagState, run: Run, *, failed: bool) -> None:
     if run.backfill_id:
         dag.walks[run.backfill_id].count(turn, failed=failed)
-    run.backfill_id = None
+    dag.runs.disown(run)
     turn.changes.save_run(run)

@@ -63,6 +63,8 @@ class Slots:
         self._holders: dict[str, _Holder] = {}
         self._arrivals = itertools.count()
         self._queue: list[_Candidate] = []
+        # How many candidates there are in all lanes, and at most how many of them belong to runs that were dropped.
+        self._waiting = self._void = 0
         # By the number of slots wanted too, so that a task too large for its pool holds up no smaller one.
         self._parked: dict[Limit, dict[int, list[_Candidate]]] = {}
         self._reopened: set[tuple[Limit, int]] = set()
@@ -85,12 +87,18 @@ class Slots:
         priority = active.graph.tasks[instance.task_id].priority_after(instance.try_number)
         rank = (active.gives_way, -priority, (run.logical_date or run.run_after).timestamp(), next(self._arrivals))
         heapq.heappush(self._queue, _Candidate(rank, active, instance))
+        self._waiting += 1
 
-    def purge(self) -> None:
-        """Forget the waiting tasks of runs that may no longer start any."""
+    def note_void(self, count: int) -> None:
+        """So many waiting tasks belong to a run that may no longer start any. They go once they are half of all."""
+        self._void += count
+        if not count or 2 * self._void < self._waiting:
+            return
+        self._void = self._waiting = 0
         for lane in (self._queue, *(lane for lanes in self._parked.values() for lane in lanes.values())):
             lane[:] = [candidate for candidate in lane if candidate.active.may_start_tasks]
             heapq.heapify(lane)
+            self._waiting += len(lane)
 
     def hold(self, holder_id: str, active: ActiveRun, instance: TaskInstance) -> None:
         """For an attempt or a deferral. The latter holds only the slots of a pool that asks for it."""
@@ -129,11 +137,13 @@ class Slots:
                 return
             candidate = heapq.heappop(min(filled, key=lambda lane: lane[0].rank))
             if candidate.is_void:
+                self._waiting -= 1
                 continue
             short = self._shortage(candidate.active, candidate.instance)
             if short is None and candidate.active.gives_way and (short := self._owed_to_others(candidate)):
                 self._giving_way.add((short.limit, short.slots))
             if short is None:
+                self._waiting -= 1
                 yield candidate.active, candidate.instance
             else:
                 heapq.heappush(self._parked.setdefault(short.limit, {}).setdefault(short.slots, []), candidate)
@@ -148,6 +158,7 @@ class Slots:
         for lane in (lane for lanes in self._parked.values() for lane in lanes.values()):
             while lane and lane[0].is_void:
                 heapq.heappop(lane)
+                self._waiting -= 1
             if lane and not lane[0].active.gives_way:
                 needs = self._needs(lane[0].active, lane[0].instance)
                 if all(self._fits(need, -self._used_by_backfills[need.limit]) for need in needs):

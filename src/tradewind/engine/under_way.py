@@ -3,6 +3,9 @@
 from tradewind.engine.active_run import ActiveRun
 from tradewind.engine.slots import Slots
 
+# Keeps a transaction short when the runs are large. One run is never split, however many tasks it has.
+_ROWS_PER_TURN = 500
+
 
 class UnderWay:
     def __init__(self, parallelism: int) -> None:
@@ -11,8 +14,15 @@ class UnderWay:
         self.deferrals: dict[str, ActiveRun] = {}
         # The deferrals that have begun or ended since this was last emptied.
         self.changed_deferrals: set[str] = set()
+        # The runs and tasks that this turn has made or read.
+        self.rows_taken_up = 0
+
+    @property
+    def is_turn_full(self) -> bool:
+        return self.rows_taken_up >= _ROWS_PER_TURN
 
     def add_run(self, active: ActiveRun) -> None:
+        self.rows_taken_up += 1 + sum(map(len, active.instances.by_task.values()))
         for attempt_id in active.live:
             self.add_attempt(attempt_id, active)
         self.follow_deferrals(active)
@@ -23,8 +33,7 @@ class UnderWay:
         active.changed_deferrals.update(active.deferred)
         active.deferred.clear()
         self.follow_deferrals(active)
-        if active.ready:
-            self.slots.purge()
+        self.slots.note_void(len(active.ready))
 
     def add_attempt(self, attempt_id: str, active: ActiveRun) -> None:
         self.attempts[attempt_id] = active

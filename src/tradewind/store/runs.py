@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
 
 from tradewind.model.calls import FindRuns
 from tradewind.model.dags import PassedTick
@@ -21,7 +22,7 @@ _INSTANCES = select_records(task_instance, TaskInstance).where(
     task_instance.c.dag_id == bindparam("dag_id"), task_instance.c.run_id == bindparam("run_id")
 )
 _SOME_INSTANCES = _INSTANCES.where(task_instance.c.task_id.in_(bindparam("task_ids", expanding=True)))
-_DATE = func.coalesce(run.c.logical_date, run.c.run_after)
+_UNDATED = select(run.c.run_id).where(run.c.dag_id == bindparam("dag_id"), run.c.logical_date.is_(None)).limit(1)
 _OPEN_STATES = [state for state in RunState if state not in FINISHED_RUN_STATES]
 # `= true` and not the bare column, which SQLite would not look up in the index.
 _IS_LIVE = attempt.c.live == True  # noqa: E712
@@ -44,8 +45,22 @@ class Runs:
     def find(self, wanted: FindRuns, *, undated_too: bool = False) -> list[Run]:
         """With `undated_too`, a run that has no logical date is held to the bounds by its run-after date."""
         is_bounded = wanted.earliest or wanted.latest
-        date = run.c.logical_date if is_bounded and not undated_too else _DATE
-        query = (select_records(run, Run) if wanted.dag_id is None else _RUNS).order_by(date.desc()).limit(wanted.limit)
+        if is_bounded and not undated_too:
+            return self._find(wanted, run.c.logical_date)
+        # The dated and the undated are asked for apart, so that each query follows an index.
+        dated = self._find(wanted, run.c.logical_date, run.c.logical_date.is_not(None))
+        undated = self._find(wanted, run.c.run_after, run.c.logical_date.is_(None)) if self._has_undated(wanted) else []
+        return sorted(dated + undated, key=lambda each: each.logical_date or each.run_after, reverse=True)[
+            : wanted.limit
+        ]
+
+    def _has_undated(self, wanted: FindRuns) -> bool:
+        """Else the search for the latest of them would read every dated run."""
+        return wanted.dag_id is None or self._connection.scalar(_UNDATED, {"dag_id": wanted.dag_id}) is not None
+
+    def _find(self, wanted: FindRuns, date: ColumnElement[Any], *conditions: ColumnElement[bool]) -> list[Run]:
+        query = (select_records(run, Run) if wanted.dag_id is None else _RUNS).where(*conditions)
+        query = query.order_by(date.desc()).limit(wanted.limit)
         if wanted.run_ids is not None:
             query = query.where(run.c.run_id.in_(wanted.run_ids))
         if wanted.state:
