@@ -55,6 +55,8 @@ class DagFolder:
         self.airflow = AirflowHome(settings)
         self.files: dict[str, DagFile] = {}
         self._store = store
+        # What was recorded since the last survey began, which that survey, in its thread, may not have read.
+        self._recorded: dict[str, DagFile] = {}
         # Stand for the names of the folder's files: now, and when each file was last parsed.
         self._listing = 0
         self._listing_at_parse: dict[str, int] = {}
@@ -63,15 +65,19 @@ class DagFolder:
 
     def survey(self, doubt_after: timedelta, only: Collection[str] | None = None) -> Survey:
         """Compare the folder, or some of its files, with what is stored."""
+        self._recorded = {}
         with self._store.read() as transaction:
-            self.files = {file.path: file for file in transaction.dags.files()}
+            files = {file.path: file for file in transaction.dags.files(only)}
+            stored = set(files) if only is None else transaction.dags.file_paths()
             dialect = ambient_dialect(self.airflow.dialect, transaction.dags.dialects_shown_by_files())
+        self.files = files if only is None else self.files | files
+        self.files.update(self._recorded)
         digest, now = cache(digest_of_file), datetime.now(UTC)
         survey, present = Survey([], [], []), set()
         paths = tuple(python_files(self.settings.dags_folder, self.settings, dialect))
         self._listing = hash((paths, *plugin_files(self.settings)))
         for path in paths:
-            known = self.files.get(path)
+            known = files.get(path)
             if only is not None and path not in only:
                 present.add(path)
             elif known and all(digest(source) == was for source, was in known.sources.items()):
@@ -81,8 +87,18 @@ class DagFolder:
             elif self.may_hold_dags(path):
                 present.add(path)
                 survey.changed.append(path)
-        survey.gone.extend(self.files.keys() - present)
+        survey.gone.extend(stored - present)
         return survey
+
+    def affected_by(self, edited: set[str]) -> set[str]:
+        """The files that may make something else after an edit to these. Any edit may mend one that is broken."""
+        files = self.files.values()
+        return edited | {file.path for file in files if file.error or not edited.isdisjoint(file.sources)}
+
+    def is_merely_old(self, path: str) -> bool:
+        """Of a doubtful file: nothing is known to have changed what it makes."""
+        known = self.files[path]
+        return known.surroundings == self.surroundings and not (known.reads_outside_data or known.error)
 
     def _is_doubtful(self, known: DagFile, age: timedelta, doubt_after: timedelta) -> bool:
         if known.surroundings != self.surroundings or not timedelta(0) <= age < _PARSE_AT_LEAST_EVERY:
@@ -101,6 +117,11 @@ class DagFolder:
         except OSError:
             # Parsing it reports why it cannot be read.
             return archives.exists(path)
+
+    async def wait_for_place(self) -> None:
+        """Until the parses that were asked for so far have begun, and there is room for another."""
+        async with self._places:
+            pass
 
     async def parse(self, path: str, parents: Parents) -> ParsedFile:
         fallback = self.airflow.dialect or GUESS
@@ -129,5 +150,7 @@ class DagFolder:
             ]
             current = [each for each in parsed if each.file.path not in outdated]
             record_files(transaction, current, gone, self.airflow)
-        self.files.update({each.file.path: each.file for each in current})
+        files = {each.file.path: each.file for each in current}
+        self._recorded.update(files)
+        self.files.update(files)
         return outdated

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import os
 import threading
+import time
 from collections.abc import Callable
 from datetime import timedelta
 
@@ -12,11 +13,13 @@ import watchfiles
 
 from tradewind.model.dag_files import ParsedFile
 from tradewind.model.errors import TradewindError
-from tradewind.scheduler.dag_folder import SLOW_PARSE_SECONDS, DagFolder
+from tradewind.scheduler.dag_folder import SLOW_PARSE_SECONDS, DagFolder, Survey
 from tradewind.scheduler.parents import Parents
 
 # Backs up the notifications, which network file systems and swapped links do not give.
 _SURVEY_SECONDS = 5
+# A large folder is surveyed less often, so that an idle scheduler stays idle.
+_FILES_SURVEYED_PER_SECOND = 300
 _RECORD_BATCH = 20
 
 log = logging.getLogger(__name__)
@@ -38,6 +41,12 @@ class FolderWatch:
         self._parents = parents
         self._on_change = on_change
         self._parsing: set[str] = set()
+        # The paths of the notifications since the last survey.
+        self._edited: set[str] = set()
+        self._surveyed_at = 0.0
+        # Thousands of files can fall in doubt at once. They queue here, so that an edited one need not wait for them.
+        self._queue_of_doubts = asyncio.Lock()
+        self._doubted: dict[str, asyncio.Task[None]] = {}
         self._unrecorded: list[ParsedFile] = []
 
     async def run(self) -> None:
@@ -50,10 +59,20 @@ class FolderWatch:
                     self.stirred.clear()
                     await self._survey(parses)
                     with contextlib.suppress(TimeoutError):
-                        await asyncio.wait_for(self.stirred.wait(), _SURVEY_SECONDS)
+                        await asyncio.wait_for(self.stirred.wait(), self._seconds_to_survey())
         finally:
             stop.set()
             notifier.join()
+
+    def _seconds_to_survey(self) -> float:
+        by_size = min(
+            len(self.folder.files) / _FILES_SURVEYED_PER_SECOND, self.folder.settings.min_file_process_interval
+        )
+        return self._surveyed_at + max(_SURVEY_SECONDS, by_size) - time.monotonic()
+
+    def _note_edits(self, paths: set[str]) -> None:
+        self._edited |= paths
+        self.stirred.set()
 
     def _notify(self, loop: asyncio.AbstractEventLoop, stop: threading.Event) -> None:
         settings = self.folder.settings
@@ -61,18 +80,28 @@ class FolderWatch:
             watched = (settings.dags_folder, settings.plugins_folder, settings.home.root / "config")
             folders = [folder for folder in watched if folder.exists()]
             with contextlib.suppress(OSError, RuntimeError):
-                for _ in (
+                for changes in (
                     watchfiles.watch(*folders, watch_filter=_may_matter, step=20, stop_event=stop) if folders else ()
                 ):
-                    loop.call_soon_threadsafe(self.stirred.set)
+                    loop.call_soon_threadsafe(self._note_edits, {path for _, path in changes})
             stop.wait(1)
+
+    async def _look(self, folder: DagFolder) -> Survey:
+        """At the files that were edited if that is enough, and else at all. In a thread, so that no task is late."""
+        doubt_after = timedelta(seconds=folder.settings.min_file_process_interval or 0.001)
+        edited, self._edited = self._edited, set()
+        if edited and all(path.endswith(".py") for path in edited) and self._seconds_to_survey() > 0:
+            survey = await asyncio.to_thread(folder.survey, doubt_after, folder.affected_by(edited))
+            # With nothing found, a link may be giving the edited file another name.
+            if survey.changed or survey.gone:
+                return survey
+        self._surveyed_at = time.monotonic()
+        return await asyncio.to_thread(folder.survey, doubt_after)
 
     async def _survey(self, parses: asyncio.TaskGroup) -> None:
         folder = self.folder
         try:
-            # In a thread: reading thousands of files must not make tasks late.
-            doubt_after = timedelta(seconds=folder.settings.min_file_process_interval or 0.001)
-            survey = await asyncio.to_thread(folder.survey, doubt_after)
+            survey = await self._look(folder)
             if survey.gone:
                 folder.record([], survey.gone)
                 self._on_change()
@@ -80,11 +109,20 @@ class FolderWatch:
             log.error("%s", error)
             self.is_current.set()
             return
-        paths = [path for path in survey.changed + survey.doubtful if path not in self._parsing]
-        self._parsing.update(paths)
-        started = [parses.create_task(self._parse(path)) for path in paths]
+        # One that was in doubt and has been edited since leaves that queue.
+        for path in survey.changed:
+            if waiting := self._doubted.pop(path, None):
+                waiting.cancel()
+                self._parsing.discard(path)
+        changed, doubtful = ([path for path in paths if path not in self._parsing] for paths in survey[:2])
+        self._parsing.update(changed, doubtful)
+        awaited = [parses.create_task(self._parse(path)) for path in changed]
+        for path in sorted(doubtful, key=folder.is_merely_old):
+            self._doubted[path] = parses.create_task(self._parse_in_turn(path))
+            if not folder.is_merely_old(path):
+                awaited.append(self._doubted[path])
         if not self.is_current.is_set():
-            await self._await_first_parses(started)
+            await self._await_first_parses(awaited)
 
     async def _await_first_parses(self, parses: list[asyncio.Task[None]]) -> None:
         """No run is made from a version that was edited since, or by a dialect that half the folder shows."""
@@ -93,6 +131,12 @@ class FolderWatch:
             parses = list(pending) if done else []
         self._record()
         self.is_current.set()
+
+    async def _parse_in_turn(self, path: str) -> None:
+        async with self._queue_of_doubts:
+            del self._doubted[path]
+            await self.folder.wait_for_place()
+        await self._parse(path)
 
     async def _parse(self, path: str) -> None:
         try:

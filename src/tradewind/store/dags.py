@@ -25,7 +25,12 @@ _SPEC = select(dag_version.c.spec).where(dag_version.c.version == bindparam("ver
 _HAS_VERSION = select(dag_version.c.version).where(dag_version.c.version == bindparam("version"))
 _CLAIMS_TO = select_records(dag_claim, DagClaim).where(dag_claim.c.dag_id == bindparam("dag_id"))
 _CLAIMS_BY = select_records(dag_claim, DagClaim).where(dag_claim.c.path == bindparam("path"))
+_FILES = select_records(dag_file, DagFile)
+_ADD_DAG, _ADD_VERSION, _ADD_FILE, _ADD_CLAIM = map(insert, (dag, dag_version, dag_file, dag_claim))
 _FORGET_FILE = delete(dag_file).where(dag_file.c.path == bindparam("path"))
+_SHOWN_DIALECTS = select(
+    *(exists().where(dag.c.present == True, dag.c.file_dialect == each) for each in Dialect)  # noqa: E712
+)
 _FORGET_UNUSED_VERSION = delete(dag_version).where(
     dag_version.c.version == bindparam("unused"),
     *(
@@ -55,16 +60,14 @@ class Dags:
         return list(self._connection.scalars(select(dag.c.dag_id)))
 
     def add(self, record: DagRecord) -> None:
-        self._connection.execute(insert(dag), asdict(record))
+        self._connection.execute(_ADD_DAG, asdict(record))
 
     def save(self, changed: Iterable[DagRecord]) -> None:
         save_records(self._connection, _SAVE_RECORD, ["dag_id"], changed)
 
     def dialects_shown_by_files(self) -> set[Dialect]:
-        shown = [exists().where(dag.c.present == True, dag.c.file_dialect == each) for each in Dialect]  # noqa: E712
-        return {
-            each for each, found in zip(Dialect, self._connection.execute(select(*shown)).one(), strict=True) if found
-        }
+        shown = self._connection.execute(_SHOWN_DIALECTS).one()
+        return {each for each, found in zip(Dialect, shown, strict=True) if found}
 
     def spec(self, version: str) -> DagSpec:
         spec: DagSpec = self._connection.execute(_SPEC, {"version": version}).scalar_one()
@@ -73,19 +76,23 @@ class Dags:
     def add_version(self, spec: DagSpec) -> str:
         version = version_of(spec)
         if not self._connection.scalar(_HAS_VERSION, {"version": version}):
-            self._connection.execute(insert(dag_version), {"version": version, "spec": spec})
+            self._connection.execute(_ADD_VERSION, {"version": version, "spec": spec})
         return version
 
     def forget_unused_versions(self, versions: Iterable[str]) -> None:
         execute_for_each(self._connection, _FORGET_UNUSED_VERSION, [{"unused": version} for version in versions])
 
-    def files(self) -> list[DagFile]:
-        return records(self._connection, DagFile, select_records(dag_file, DagFile))
+    def files(self, paths: Iterable[str] | None = None) -> list[DagFile]:
+        queries = [_FILES] if paths is None else [_FILES.where(dag_file.c.path.in_(some)) for some in chunks(paths)]
+        return [file for query in queries for file in records(self._connection, DagFile, query)]
+
+    def file_paths(self) -> set[str]:
+        return set(self._connection.scalars(select(dag_file.c.path)))
 
     def replace_file(self, file: DagFile, claims: list[DagClaim]) -> None:
         self.forget_file(file.path)
-        self._connection.execute(insert(dag_file), asdict(file))
-        execute_for_each(self._connection, insert(dag_claim), [asdict(claim) for claim in claims])
+        self._connection.execute(_ADD_FILE, asdict(file))
+        execute_for_each(self._connection, _ADD_CLAIM, [asdict(claim) for claim in claims])
 
     def forget_file(self, path: str) -> None:
         self._connection.execute(_FORGET_FILE, {"path": path})
