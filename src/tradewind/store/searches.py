@@ -29,6 +29,7 @@ from tradewind.model.assets import AssetEvent
 from tradewind.model.backfills import Backfill
 from tradewind.model.queries import COMPARISONS, Check, Condition, Found, Query
 from tradewind.model.runs import Result, Run, TaskInstance, TaskKey
+from tradewind.model.states import TaskState
 from tradewind.store.access_tables import audit_entry
 from tradewind.store.statements import records, select_records
 from tradewind.store.tables import (
@@ -46,6 +47,8 @@ from tradewind.store.tables import (
 Columns = Mapping[str, ColumnElement[Any]]
 
 _USES_OF_EVENTS = (asset_delivery, partition_use)
+# SQLite uses a partial index only where a query repeats its condition, with no parameter.
+_IN_INDEX_BY_STATE = task_instance.c.state != literal_column("'success'")
 _SECONDS_A_DAY = 86_400
 _DATES_OF_RUN = {name: run.c[name] for name in ("logical_date", "run_after", "interval_start", "interval_end")}
 
@@ -100,6 +103,11 @@ def _clause(column: ColumnElement[Any], condition: Condition) -> ColumnElement[b
     return compared
 
 
+def _rules_out_success(condition: Condition) -> bool:
+    field, test, value = condition
+    return field == "state" and test is Check.AMONG and {None, TaskState.SUCCESS}.isdisjoint(value)
+
+
 def page_of(
     connection: Connection, rows: Select[Any], columns: Columns, query: Query, key: Sequence[ColumnElement[Any]]
 ) -> tuple[Select[Any], int]:
@@ -133,6 +141,8 @@ class Searches:
     def instances(self, query: Query) -> Found[TaskInstance]:
         columns = {**_columns(task_instance), **_DATES_OF_RUN, "duration": self._duration(task_instance)}
         rows = select_records(task_instance, TaskInstance)
+        if any(map(_rules_out_success, query.conditions)):
+            rows = rows.where(_IN_INDEX_BY_STATE)
         if {field for field, *_ in (*query.conditions, *query.order)} & _DATES_OF_RUN.keys():
             rows = rows.join(run, _of_the_run(task_instance))
         page, total = page_of(self._connection, rows, columns, query, list(task_instance.primary_key))

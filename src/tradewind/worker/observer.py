@@ -87,6 +87,9 @@ class Observer:
         if may_go_ahead and not is_own_copy:
             names = (name, *(f"{name}.{part}" for part in fromlist or ()))
             self.libraries.update(each for each in names if each in sys.modules)
+        elif name.startswith("airflow."):
+            # Providers share a parent, in which another file's imports may already have read the old value.
+            self.libraries = {each for each in self.libraries if not each.startswith("airflow.")}
         return module
 
 
