@@ -127,3 +127,12 @@ def test_clearing_a_deferred_task_drops_its_trigger(world):
 def test_a_pool_may_count_deferred_tasks(world, include_deferred, running):
     world.set_pool("p", 1, include_deferred=include_deferred).save(dag(task("a", pool="p"), task("b", pool="p")))
     assert world.end("a", deferred()).running == running
+
+
+def test_a_pool_counts_the_deferred_tasks_of_a_paused_dag_too(world):
+    world.set_pool("p", 1, include_deferred=True).save(dag(task("a", pool="p"))).end("a", deferred()).pause()
+    assert world.save(dag(task("b", pool="p"), dag_id="e")).running == []
+    world.restart()
+    assert world.settle().running == []
+    assert "with 1 in use" in world.why("b", dag_id="e").message
+    assert world.clear("a").running == ["b"]

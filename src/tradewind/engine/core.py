@@ -85,8 +85,7 @@ class Engine:
             self._alarms.set(dag_id, None)
             for topic in dag.assets.topics:
                 self._consumers[topic].discard(dag_id)
-            for active in list(dag.runs.active.values()):
-                dag.runs.forget(active.run)
+            dag.runs.close()
 
     def live_attempts(self) -> dict[str, TaskInstance]:
         return {attempt_id: active.live[attempt_id] for attempt_id, active in self._under_way.attempts.items()}

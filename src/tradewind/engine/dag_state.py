@@ -58,6 +58,7 @@ class DagState:
             if run.run_id in snapshot.runs_with_live_attempts:
                 self.activate(turn, run)
             else:
+                self.runs.keep_slots(run, snapshot.deferred.get(run.run_id, []))
                 self.enqueue(run)
 
     def enqueue(self, run: Run) -> None:

@@ -41,7 +41,8 @@ def _call_back(
         details |= {"task_id": about.task_id, "map_index": about.map_index, "try_number": about.try_number}
     turn.changes.call_back(
         Callback(
-            id=_derived_id(run.dag_id, run.run_id, occasion, details, turn.now),
+            # A run can end twice in one turn, if a backfill takes it up at once.
+            id=_derived_id(run.dag_id, run.run_id, occasion, details, turn.now, len(turn.changes.callbacks)),
             occasion=occasion,
             dag_id=run.dag_id,
             run_id=run.run_id,
@@ -129,7 +130,9 @@ def watcher_fired(turn: Turn, firing_id: str, updates: Iterable[AssetUpdate]) ->
             source_interval_start=None,
             source_interval_end=None,
         )
-        turn.changes.publish(event, ())
+        # The leader reports a firing again if it cannot know that the commit went through.
+        if not turn.history.has_event(event.id):
+            turn.changes.publish(event, ())
 
 
 def assets_updated(

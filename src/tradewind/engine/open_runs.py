@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tradewind.engine.active_run import ActiveRun
 from tradewind.engine.alarms import Alarms
 from tradewind.engine.under_way import UnderWay
-from tradewind.model.runs import Run
+from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.states import RunState
 
 
@@ -39,6 +39,8 @@ class OpenRuns:
         self._touched: dict[str, None] = {}
         self._under_way = under_way
         self._waiting: defaultdict[int | None, list[_Waiting]] = defaultdict(list)
+        # By run id, the deferred tasks of runs that are not in progress.
+        self._deferred: dict[str, list[TaskInstance]] = {}
 
     def enqueue(self, run: Run) -> None:
         date = run.logical_date or run.run_after
@@ -58,11 +60,28 @@ class OpenRuns:
         in_progress = [active.run for active in self.active.values() if active.run.backfill_id == backfill_id]
         return in_progress + self.waiting(backfill_id)
 
+    def keep_slots(self, run: Run, deferred: list[TaskInstance]) -> None:
+        """What a deferred task has set going does not stop when its run is held, so its pool still counts it."""
+        self._under_way.slots.count_idle(self._deferred.pop(run.run_id, []), -1)
+        if deferred:
+            self._deferred[run.run_id] = deferred
+            self._under_way.slots.count_idle(deferred, 1)
+
+    def close(self) -> None:
+        for active in list(self.active.values()):
+            self.forget(active.run)
+        while self._deferred:
+            self._under_way.slots.count_idle(self._deferred.popitem()[1], -1)
+
     def has_any_of(self, backfill_id: int) -> bool:
         return bool(self.count_by_owner[backfill_id] or self._waiting.get(backfill_id))
 
     def touch(self, run_id: str) -> None:
         self._touched[run_id] = None
+
+    @property
+    def has_touched(self) -> bool:
+        return any(run_id in self.active for run_id in self._touched)
 
     def take_touched(self, now: datetime) -> list[ActiveRun]:
         touched, self._touched = self._touched | dict.fromkeys(self.alarms.take_due(now)), {}
@@ -77,6 +96,7 @@ class OpenRuns:
 
     def activate(self, active: ActiveRun) -> None:
         run_id = active.run.run_id
+        self.keep_slots(active.run, [])
         self.active[run_id] = active
         self.count_by_owner[active.run.backfill_id] += 1
         if any(task.depends_on_past for task in active.graph.spec.tasks):
@@ -91,6 +111,7 @@ class OpenRuns:
             self.count_by_owner -= Counter([active.run.backfill_id])
             self.looking_back.pop(run.run_id, None)
             self.alarms.set(run.run_id, None)
+            self.keep_slots(run, list(active.deferred.values()))
             self._under_way.drop_run(active)
         elif queue := self._waiting.get(run.backfill_id):
             queue[:] = [waiting for waiting in queue if waiting.run_id != run.run_id]

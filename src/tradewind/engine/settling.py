@@ -21,8 +21,7 @@ def settle_runs(turn: Turn, dag: DagState) -> bool:
             for run_id, other in dag.runs.looking_back.items():
                 if other is not active and other.past_changed(None if left else finished):
                     dag.runs.touch(run_id)
-                    changed = True
-    return changed
+    return changed or dag.runs.has_touched
 
 
 def _settle(turn: Turn, dag: DagState, active: ActiveRun) -> None:

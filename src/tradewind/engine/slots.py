@@ -60,6 +60,8 @@ class Slots:
         self._pools: dict[str, Pool] = {}
         self._used: Counter[Limit] = Counter()
         self._used_by_backfills: Counter[Limit] = Counter()
+        # By pool, the slots of deferred tasks whose runs are not in progress.
+        self._idle: Counter[str] = Counter()
         self._holders: dict[str, _Holder] = {}
         self._arrivals = itertools.count()
         self._queue: list[_Candidate] = []
@@ -114,6 +116,14 @@ class Slots:
         self._count(holder, -1)
         for need in holder.needs:
             self._reopen(need.limit)
+
+    def count_idle(self, deferred: list[TaskInstance], sign: int) -> None:
+        for instance in deferred:
+            self._idle[instance.pool] += sign * instance.pool_slots
+            self._reopen((Reason.POOL_FULL, (instance.pool,)))
+
+    def _held_idle(self, pool: Pool) -> int:
+        return self._idle[pool.name] if pool.include_deferred and pool.slots != _UNLIMITED else 0
 
     def _count(self, holder: _Holder, sign: int) -> None:
         for counter in (self._used, self._used_by_backfills) if holder.active.gives_way else (self._used,):
@@ -180,6 +190,7 @@ class Slots:
         if pool is None:
             remedy = by_sizing("To make it", Pool(instance.pool, 0), short.slots)
             return Wait(Reason.POOL_MISSING, f"There is no pool {instance.pool!r}.", remedy=remedy)
+        used += self._held_idle(pool)
         message = f"It needs {counted(short.slots, 'slot')} of the pool {pool.name!r}, which has {pool.slots}"
         message += f", with {used:,} in use." if used else "."
         return Wait(reason, message, held_by=held_by, remedy=by_sizing("To enlarge the pool", pool, used + short.slots))
@@ -188,8 +199,9 @@ class Slots:
         dag_id, run_id, task_id, _ = instance.key
         counted_over = (dag_id,) if active.run.dialect is Dialect.AIRFLOW_2 else (dag_id, run_id)
         pool = self._pools.get(instance.pool)
+        size = pool.slots - min(self._held_idle(pool), max(pool.slots, 0)) if pool else 0
         needs = [
-            _Need((Reason.POOL_FULL, (instance.pool,)), instance.pool_slots, pool.slots if pool else 0),
+            _Need((Reason.POOL_FULL, (instance.pool,)), instance.pool_slots, size),
             _Need((Reason.MAX_ACTIVE_TASKS, counted_over), 1, active.graph.spec.max_active_tasks),
         ]
         task = active.graph.tasks.get(task_id)

@@ -7,7 +7,7 @@ from msgspec import Struct
 from tradewind.model.assets import AssetEvent
 from tradewind.model.backfills import Backfill
 from tradewind.model.dag_spec import DagSpec
-from tradewind.model.runs import Run
+from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.states import Dialect
 from tradewind.model.timing import Interval, PlannedRun
 
@@ -56,6 +56,8 @@ class DagSnapshot(Struct):
     # Unfinished runs, and finished ones that still have a live attempt.
     open_runs: list[Run] = []
     runs_with_live_attempts: set[str] = set()
+    # By run id, for the other runs that have begun.
+    deferred: dict[str, list[TaskInstance]] = {}
     open_backfills: list[Backfill] = []
     waiting_events: list[AssetEvent] = []
     left_over_events: list[AssetEvent] = []

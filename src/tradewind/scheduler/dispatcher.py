@@ -4,6 +4,7 @@ On a database server this machine's attempts are assigned too, with a heartbeat 
 leader may be at home elsewhere, and can then tell them from attempts that never started.
 """
 
+import math
 import secrets
 import time
 from datetime import datetime, timedelta
@@ -53,6 +54,9 @@ class Dispatcher:
         self._namespace = ""
         self._shortest_timeout = local.settings.heartbeat_timeout
         self._last_round = self._in_touch_since = time.monotonic()
+        # The database's clock less our steady one, and when that last leapt.
+        self._clock_offset: float | None = None
+        self._leapt_at = -math.inf
         # Of the step that is under way.
         self._began = 0.0
         self._tokens: dict[str, str] = {}
@@ -116,6 +120,7 @@ class Dispatcher:
             self._in_touch_since = moment
         self._last_round = moment
         rows, now = assignments.find(), transaction.head.clock()
+        self._watch_for_leap(now.timestamp() - moment, moment)
         self._renewed = [key for key in rows if self._local.watches(key)]
         assignments.hear(self._renewed, now)
         silent = {
@@ -124,6 +129,7 @@ class Dispatcher:
             if row.heard_at
             and now - row.heard_at > timedelta(seconds=row.timeout_seconds) + _CLOCK_STEP
             and moment - self._in_touch_since >= min(row.timeout_seconds, _HEARING_SECONDS)
+            and moment - self._leapt_at >= row.timeout_seconds
             and not self._local.watches(key)
         }
         # The rows do not show what this step has ended, but the engine takes no second outcome.
@@ -142,6 +148,14 @@ class Dispatcher:
             # Their DAG was deleted.
             for attempt_id in self._publisher.attempt_ids() - rows.keys():
                 self._publisher.drop(attempt_id, is_claimed=False)
+
+    def _watch_for_leap(self, offset: float, moment: float) -> None:
+        """A clock that is set forward ages every heartbeat, while the permits that they earned run on."""
+        if self._clock_offset is None:
+            self._in_touch_since = moment
+        elif offset - self._clock_offset > _CLOCK_STEP.total_seconds():
+            self._leapt_at = moment
+        self._clock_offset = offset
 
     def _end(self, transaction: Transaction, turn: Turn, engine: Engine, outcomes: dict[str, Outcome]) -> None:
         for attempt_id, outcome in outcomes.items():

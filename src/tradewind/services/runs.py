@@ -9,7 +9,7 @@ from tradewind.engine import run_rows, triggering
 from tradewind.model.calls import FindRuns
 from tradewind.model.errors import NotFoundError, TradewindError
 from tradewind.model.runs import NOT_MAPPED, Run, TaskInstance
-from tradewind.model.states import Dialect, RunState, RunType
+from tradewind.model.states import Dialect, RunState, RunType, TaskState
 from tradewind.model.timing import Interval
 from tradewind.scheduler.run_requests import check_conf
 from tradewind.services.installation import Installation
@@ -66,7 +66,7 @@ def requeue(installation: Installation, run: Run) -> None:
         if run.ended_at:
             raise TradewindError(f"The run {run.run_id} has ended. To run it again, use `tradewind tasks clear`.")
         for instance in turn.history.instances(run.dag_id, run.run_id):
-            if instance.attempt_id:
+            if instance.attempt_id or instance.state is TaskState.DEFERRED:
                 raise TradewindError(f"{instance.task_id} is running in {run.run_id}. Wait for it to end.")
         if run.state is RunState.RUNNING:
             run_rows.requeue(turn, run)

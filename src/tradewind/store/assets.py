@@ -43,6 +43,9 @@ class Assets:
         ]
         execute_for_each(self._connection, _ADD_NAME, names)
 
+    def has_event(self, event_id: str) -> bool:
+        return self._connection.scalar(select(asset_event.c.id).where(asset_event.c.id == event_id)) is not None
+
     def deliver(self, deliveries: Iterable[tuple[str, str]]) -> None:
         """Each is a DAG id and an event id."""
         rows = [{"dag_id": dag_id, "event_id": event_id, "counts": True} for dag_id, event_id in deliveries]

@@ -20,6 +20,9 @@ from tradewind.store.statements import (
 from tradewind.store.tables import backfill, dag, dag_claim, dag_file, dag_version, run
 
 _RECORD = select_records(dag, DagRecord).where(dag.c.dag_id == bindparam("dag_id"))
+_WITH_SPECS = select_records(dag, DagRecord).add_columns(dag_version.c.spec).join_from(dag, dag_version)
+_SOME_WITH_SPECS = _WITH_SPECS.where(dag.c.dag_id.in_(bindparam("dag_ids", expanding=True)))
+_SHOWN = select(*(exists().where(dag.c.present == True, dag.c.file_dialect == each) for each in Dialect))  # noqa: E712
 _SAVE_RECORD = update_by_key(dag)
 _SPEC = select(dag_version.c.spec).where(dag_version.c.version == bindparam("version"))
 _HAS_VERSION = select(dag_version.c.version).where(dag_version.c.version == bindparam("version"))
@@ -28,9 +31,6 @@ _CLAIMS_BY = select_records(dag_claim, DagClaim).where(dag_claim.c.path == bindp
 _FILES = select_records(dag_file, DagFile)
 _ADD_DAG, _ADD_VERSION, _ADD_FILE, _ADD_CLAIM = map(insert, (dag, dag_version, dag_file, dag_claim))
 _FORGET_FILE = delete(dag_file).where(dag_file.c.path == bindparam("path"))
-_SHOWN_DIALECTS = select(
-    *(exists().where(dag.c.present == True, dag.c.file_dialect == each) for each in Dialect)  # noqa: E712
-)
 _FORGET_UNUSED_VERSION = delete(dag_version).where(
     dag_version.c.version == bindparam("unused"),
     *(
@@ -48,12 +48,11 @@ class Dags:
         return next(iter(records(self._connection, DagRecord, _RECORD, {"dag_id": dag_id})), None)
 
     def with_specs(self, dag_ids: Iterable[str] | None = None) -> list[tuple[DagRecord, DagSpec]]:
-        query = select_records(dag, DagRecord).add_columns(dag_version.c.spec).join_from(dag, dag_version)
-        queries = [query] if dag_ids is None else [query.where(dag.c.dag_id.in_(some)) for some in chunks(dag_ids)]
+        query, batches = (_WITH_SPECS, [None]) if dag_ids is None else (_SOME_WITH_SPECS, chunks(dag_ids))
         return [
             (DagRecord(**dict(zip(DagRecord.__struct_fields__, fields, strict=True))), spec)
-            for each in queries
-            for *fields, spec in self._connection.execute(each)
+            for some in batches
+            for *fields, spec in self._connection.execute(query, {"dag_ids": some})
         ]
 
     def ids(self) -> list[str]:
@@ -66,8 +65,7 @@ class Dags:
         save_records(self._connection, _SAVE_RECORD, ["dag_id"], changed)
 
     def dialects_shown_by_files(self) -> set[Dialect]:
-        shown = self._connection.execute(_SHOWN_DIALECTS).one()
-        return {each for each, found in zip(Dialect, shown, strict=True) if found}
+        return {each for each, found in zip(Dialect, self._connection.execute(_SHOWN).one(), strict=True) if found}
 
     def spec(self, version: str) -> DagSpec:
         spec: DagSpec = self._connection.execute(_SPEC, {"version": version}).scalar_one()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import asdict
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from tradewind.model.lease import Lease
 from tradewind.store.statements import chunks, records, select_records
@@ -13,6 +13,10 @@ from tradewind.store.tables import dag, head
 CHANNEL = "tradewind"
 
 _TERM_AND_REVISION = select(head.c.term, head.c.revision)
+_LEASE = select_records(head, Lease)
+_SAVE = update(head)
+_STAMP = update(dag).where(dag.c.dag_id.in_(bindparam("dag_ids", expanding=True))).values(revision=bindparam("stamp"))
+_STAMPED_AFTER = select(dag.c.dag_id).where(dag.c.revision > bindparam("revision"))
 # PostgreSQL's current_timestamp is the start of the transaction, which may have waited long for the head.
 _CLOCKS = {"sqlite": func.current_timestamp(), "postgresql": func.clock_timestamp(), "mysql": func.utc_timestamp(6)}
 
@@ -31,10 +35,10 @@ class Head:
         return now.astimezone(UTC) if now.tzinfo else now.replace(tzinfo=UTC)
 
     def lease(self) -> Lease:
-        return records(self._connection, Lease, select_records(head, Lease))[0]
+        return records(self._connection, Lease, _LEASE)[0]
 
     def save_lease(self, lease: Lease) -> None:
-        self._connection.execute(update(head), asdict(lease))
+        self._connection.execute(_SAVE, asdict(lease))
         if lease.holder is None:
             self._notify()
 
@@ -48,9 +52,9 @@ class Head:
     def announce(self, dag_ids: Iterable[str] = ()) -> None:
         """Have the leader read these DAGs' rows again, and the pools, before it decides anything more."""
         revision = self.term_and_revision()[1] + 1
-        self._connection.execute(update(head), {"revision": revision})
+        self._connection.execute(_SAVE, {"revision": revision})
         for some in chunks(dag_ids):
-            self._connection.execute(update(dag).where(dag.c.dag_id.in_(some)).values(revision=revision))
+            self._connection.execute(_STAMP, {"dag_ids": some, "stamp": revision})
         self._notify()
 
     def _notify(self) -> None:
@@ -59,4 +63,4 @@ class Head:
             self._connection.exec_driver_sql(f"NOTIFY {CHANNEL}")
 
     def dags_announced_after(self, revision: int) -> list[str]:
-        return list(self._connection.scalars(select(dag.c.dag_id).where(dag.c.revision > revision)))
+        return list(self._connection.scalars(_STAMPED_AFTER, {"revision": revision}))

@@ -110,5 +110,8 @@ class Journal:
     def task_ran_before(self, dag_id: str, task_id: str, logical_date: datetime) -> bool:
         return self.flush().runs.task_ran_before(dag_id, task_id, logical_date)
 
+    def has_event(self, event_id: str) -> bool:
+        return self.flush().assets.has_event(event_id)
+
     def events_withheld(self, source: Run, dag_id: str) -> list[AssetEvent]:
         return self.flush().assets.withheld(source, dag_id)

@@ -8,6 +8,8 @@ from tradewind.model.dags import Pool
 from tradewind.store.statements import records, select_records
 from tradewind.store.tables import pool
 
+_ALL = select_records(pool, Pool)
+
 
 class Pools:
     def __init__(self, connection: Connection) -> None:
@@ -15,7 +17,7 @@ class Pools:
 
     def all(self, default_slots: int) -> list[Pool]:
         """The default pool has no row until someone sets it, and until then follows the settings."""
-        stored = {each.name: each for each in records(self._connection, Pool, select_records(pool, Pool))}
+        stored = {each.name: each for each in records(self._connection, Pool, _ALL)}
         stored.setdefault(DEFAULT_POOL, Pool(DEFAULT_POOL, default_slots, "Default pool"))
         return [stored[name] for name in sorted(stored)]
 

@@ -26,6 +26,15 @@ _UNDATED = select(run.c.run_id).where(run.c.dag_id == bindparam("dag_id"), run.c
 _OPEN_STATES = [state for state in RunState if state not in FINISHED_RUN_STATES]
 # `= true` and not the bare column, which SQLite would not look up in the index.
 _IS_LIVE = attempt.c.live == True  # noqa: E712
+_UNFINISHED = select_records(run, Run).where(run.c.state.in_(_OPEN_STATES))
+_SOME_UNFINISHED = _UNFINISHED.where(run.c.dag_id.in_(bindparam("dag_ids", expanding=True)))
+_DEFERRED = (
+    select_records(task_instance, TaskInstance)
+    .join_from(run, task_instance)
+    .where(run.c.state == RunState.RUNNING, task_instance.c.state == TaskState.DEFERRED)
+    .where(run.c.dag_id.in_(bindparam("dag_ids", expanding=True)))
+)
+_WITH_LIVE_ATTEMPTS = select(attempt.c.dag_id, attempt.c.run_id).where(_IS_LIVE)
 
 
 class Runs:
@@ -72,13 +81,11 @@ class Runs:
         return records(self._connection, Run, query, {"dag_id": wanted.dag_id})
 
     def unfinished(self, dag_ids: Collection[str] | None) -> list[Run]:
-        query = select_records(run, Run).where(run.c.state.in_(_OPEN_STATES))
-        queries = [query] if dag_ids is None else [query.where(run.c.dag_id.in_(some)) for some in chunks(dag_ids)]
-        return [found for each in queries for found in records(self._connection, Run, each)]
+        query, batches = (_UNFINISHED, [None]) if dag_ids is None else (_SOME_UNFINISHED, chunks(dag_ids))
+        return [found for some in batches for found in records(self._connection, Run, query, {"dag_ids": some})]
 
     def with_live_attempts(self) -> set[tuple[str, str]]:
-        rows = self._connection.execute(select(attempt.c.dag_id, attempt.c.run_id).where(_IS_LIVE))
-        return {(dag_id, run_id) for dag_id, run_id in rows}
+        return {(dag_id, run_id) for dag_id, run_id in self._connection.execute(_WITH_LIVE_ATTEMPTS)}
 
     def instances_with_live_attempts(self, dag_id: str | None) -> list[TaskInstance]:
         query = select_records(task_instance, TaskInstance).join_from(attempt, task_instance).where(_IS_LIVE)
@@ -93,6 +100,10 @@ class Runs:
             for some in chunks(task_ids)
             for instance in records(self._connection, TaskInstance, _SOME_INSTANCES, key | {"task_ids": some})
         ]
+
+    def deferred(self, dag_ids: Collection[str]) -> list[TaskInstance]:
+        batches = ({"dag_ids": some} for some in chunks(dag_ids))
+        return [found for some in batches for found in records(self._connection, TaskInstance, _DEFERRED, some)]
 
     def dags_with_deferred_tasks(self) -> set[str]:
         query = select(run.c.dag_id).join(task_instance).where(run.c.state.in_(_OPEN_STATES)).distinct()

@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from tradewind.config.keys import Cipher
 from tradewind.model.dags import DagSnapshot
+from tradewind.model.states import RunState
 from tradewind.store.accounts import Accounts
 from tradewind.store.assets import Assets
 from tradewind.store.assignments import Assignments
@@ -57,6 +58,14 @@ class Transaction:
                     open_runs[dag_id, run_id] = run
         for run in open_runs.values():
             found[run.dag_id].open_runs.append(run)
+        idle = {
+            key
+            for key, run in open_runs.items()
+            if run.state is RunState.RUNNING and run.run_id not in found[run.dag_id].runs_with_live_attempts
+        }
+        for instance in self.runs.deferred({dag_id for dag_id, _ in idle}):
+            if (instance.dag_id, instance.run_id) in idle:
+                found[instance.dag_id].deferred.setdefault(instance.run_id, []).append(instance)
         for backfill in self.backfills.open():
             if backfill.dag_id in found:
                 found[backfill.dag_id].open_backfills.append(backfill)

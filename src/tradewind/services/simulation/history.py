@@ -89,6 +89,10 @@ class MemoryHistory:
         earlier = (self._dated[dag_id, date] for date in self._dates[dag_id] if date < logical_date)
         return any(self.instances(dag_id, run.run_id, [task_id]) for run in earlier)
 
+    def has_event(self, event_id: str) -> bool:
+        """Asked only of a watcher's firing, and none is simulated."""
+        return False
+
     def events_withheld(self, source: Run, dag_id: str) -> list[AssetEvent]:
         """Only a backfill that is carried downstream withholds any, and none is simulated."""
         return []
