@@ -75,11 +75,10 @@ class MapSources:
             return connection.execute(_SIGNS_OF_CHANGE, task | {"last": last, "next": last + 1}).all()
 
         key = ("indexes", *task.values())
-        ranges: list[tuple[int, int]] = []
         if kept := self._recall(key):
-            last, ranges = kept.value
+            last, known = kept.value
             if signs_of_change(last) == kept.stamp:
-                return ranges
+                return list(known)
         rows = connection.execute(_OF_TASK.order_by(task_instance.c.map_index), task).all()
         ranges = _as_ranges([row.map_index for row in rows if row.output_length])
         if rows and all(row.state in FINISHED_TASK_STATES for row in rows):
