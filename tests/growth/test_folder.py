@@ -70,7 +70,7 @@ def test_files_that_differ_only_in_light_libraries_come_to_share_a_parent(home, 
         def __init__(self, *_):
             started.append(self)
 
-        def take(self, libraries):
+        def take(self, libraries, in_bulk):
             return libraries
 
         def retire(self):

@@ -20,7 +20,7 @@ from tradewind.scheduler.catalog import record_files
 from tradewind.scheduler.library_guesses import LibraryGuesses
 from tradewind.scheduler.oversized import fitting_file
 from tradewind.scheduler.parents import Parents
-from tradewind.scheduler.parser import parse_file
+from tradewind.scheduler.parser import Hints, parse_file
 from tradewind.store.store import Store
 from tradewind.version import __version__
 from tradewind.worker.digests import digest_of, digest_of_file
@@ -60,6 +60,7 @@ class DagFolder:
         # Stand for the names of the folder's files: now, and when each file was last parsed.
         self._listing = 0
         self._listing_at_parse: dict[str, int] = {}
+        self._waiting = 0
         self._guesses = LibraryGuesses()
         self._places = asyncio.Semaphore(settings.parsing_processes)
 
@@ -126,9 +127,11 @@ class DagFolder:
     async def parse(self, path: str, parents: Parents) -> ParsedFile:
         fallback = self.airflow.dialect or GUESS
         self._listing_at_parse[path] = self._listing
+        self._waiting += 1
         async with self._places:
-            expected = self._guesses.guess(path, self.files.get(path))
-            parsing = asyncio.create_task(parse_file(path, fallback, parents, self._store, self.settings, expected))
+            self._waiting -= 1
+            hints = Hints(self._guesses.guess(path, self.files.get(path)), in_bulk=self._waiting > 0)
+            parsing = asyncio.create_task(parse_file(path, fallback, parents, self._store, self.settings, hints))
             try:
                 await asyncio.wait([parsing], timeout=SLOW_PARSE_SECONDS)
             except asyncio.CancelledError:

@@ -75,9 +75,11 @@ class _Parent:
             os.close(reports_end)
         asyncio.get_running_loop().add_reader(self._reports, self._read_reports)
 
-    def take(self, libraries: Collection[str]) -> Child:
+    def take(self, libraries: Collection[str], in_bulk: bool) -> Child:
         """A child that can be sent its job at once, even if it has not been forked yet."""
         self.last_used = time.monotonic()
+        if in_bulk:
+            return self._request(libraries)
         spare, self._spare = self._spare, None
         if spare and (spare.exit_code.done() or not self._held.issuperset(libraries)):
             spare.socket.close()
@@ -164,12 +166,13 @@ class Parents:
     def warm_up(self) -> None:
         self._parent(frozenset()).fork_ahead()
 
-    def take(self, libraries: Collection[str] = ()) -> Child:
+    def take(self, libraries: Collection[str] = (), *, in_bulk: bool = False) -> Child:
+        """A spare child spends CPU to be quick off the mark, which is a waste where many jobs queue `in_bulk`."""
         wanted = frozenset(name.partition(".")[0] for name in libraries) - sys.stdlib_module_names
         wanted = wanted.union(*(_BROUGHT_ALONG.get(name, ()) for name in wanted))
         held = wanted if not wanted or wanted in self._current or self._make_room(wanted) else self._next_best(wanted)
         allowed = held | sys.stdlib_module_names
-        return self._parent(held).take([name for name in libraries if name.partition(".")[0] in allowed])
+        return self._parent(held).take([name for name in libraries if name.partition(".")[0] in allowed], in_bulk)
 
     def _next_best(self, wanted: frozenset[str]) -> frozenset[str]:
         heavy = wanted - LIGHT_LIBRARIES

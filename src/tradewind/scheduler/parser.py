@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections.abc import Collection
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from tradewind.config.settings import Settings
 from tradewind.model.dag_files import DagFile, ParsedFile
@@ -26,21 +26,30 @@ _DRAIN_SECONDS = 1
 _MOST_TRIES = 3
 
 
+class Hints(NamedTuple):
+    # Those that the file is thought to import, which a warm parent may then hold already.
+    libraries: Collection[str] = ()
+    # Other files are waiting to be parsed.
+    in_bulk: bool = False
+
+
+_NO_HINTS = Hints()
+
+
 async def parse_file(
-    path: str, fallback: Dialect, parents: Parents, store: Store, settings: Settings, expected: Collection[str] = ()
+    path: str, fallback: Dialect, parents: Parents, store: Store, settings: Settings, hints: Hints = _NO_HINTS
 ) -> ParsedFile:
-    """`expected` are libraries that the file is thought to import, which a warm parent may then hold already."""
     for _ in range(_MOST_TRIES):
-        if parsed := await _try_parsing(path, fallback, parents, store, settings, expected):
-            if parsed.file.timed_out or set(expected) <= set(parsed.file.libraries):
+        if parsed := await _try_parsing(path, fallback, parents, store, settings, hints):
+            if parsed.file.timed_out or set(hints.libraries) <= set(parsed.file.libraries):
                 return parsed
             # It may have to set a variable before it imports one of them, or bring a copy of its own.
-            return await parse_file(path, fallback, parents, store, settings)
+            return await parse_file(path, fallback, parents, store, settings, hints._replace(libraries=()))
     raise OSError(f"the warm parent died {_MOST_TRIES} times before it forked")
 
 
 async def _try_parsing(
-    path: str, fallback: Dialect, parents: Parents, store: Store, settings: Settings, libraries: Collection[str]
+    path: str, fallback: Dialect, parents: Parents, store: Store, settings: Settings, hints: Hints
 ) -> ParsedFile | None:
     """None if the parent died before it forked, which says nothing about the file."""
     loop, digest, seconds = asyncio.get_running_loop(), digest_of_file(path), settings.dagbag_import_timeout
@@ -57,7 +66,7 @@ async def _try_parsing(
         return seconds + 3 * GRACE_SECONDS if seconds else None
 
     with tempfile.NamedTemporaryFile("r", dir=settings.home.run, suffix=".stack", errors="replace") as stack_file:
-        child = parents.take(libraries)
+        child = parents.take(hints.libraries, in_bulk=hints.in_bulk)
         job = ParseJob(path, fallback, stack_file.name)
         talk = asyncio.create_task(give_job(child.socket, job, Calls(store, settings).answer, listen))
         try:
