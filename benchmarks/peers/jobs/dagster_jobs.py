@@ -3,7 +3,7 @@ from dagster import Definitions, In, Nothing, OpExecutionContext, job, multiproc
 from stamps import Work
 
 WORK = {name: Work(name) for name in ("once", "chain", "fan_out")}
-# The default executor, with the way of starting processes that Dagster's docs give for less overhead.
+# The default executor, but forking its steps from a warm process and not starting an interpreter for each.
 FORKING = multiprocess_executor.configured({"start_method": {"forkserver": {"preload_modules": ["dagster"]}}})
 
 
