@@ -39,9 +39,9 @@ class Report:
         return f"Seeds {self.first}:{self.next}: {failed:,} of {done:,} failed, at {milliseconds:.0f} ms of CPU each"
 
     def show(self):
-        print(f"\n{'':14}{'':52}{'times':>12}{'in seeds':>10}")
+        print(f"\n{'':14}{'':60}{'times':>12}{'in seeds':>10}")
         for group, name in sorted(self.counts):
-            print(f"{group:14}{name:52}{self.counts[group, name]:12,}{self.worlds[group, name]:10,}")
+            print(f"{group:14}{name:60}{self.counts[group, name]:12,}{self.worlds[group, name]:10,}")
         print(f"\n{self.headline()}")
         for failure, seeds in sorted(self.failures.items()):
             print(f"{len(seeds):6,}  {failure}: seeds {' '.join(map(str, seeds[:_SEEDS_NAMED]))}")

@@ -18,10 +18,10 @@ class Orders:
         # A backfill that covers a run may clear it.
         self._dates_with_runs = set()
 
-    def check(self, before, after, begun, by_scheduler):
+    def check(self, before, after, begun, by_person):
         self._dates_with_runs.update((run.dag_id, run.logical_date) for run in after.runs.values())
         self.cleared.difference_update(map(task_key, begun))
-        if by_scheduler:
+        if not by_person:
             self._check_switches(before, after)
             self._check_runs(before, after)
             self._check_tasks(before, after)

@@ -26,7 +26,7 @@ class Checker:
         return self.sources[self.rows.dags[dag_id].version]
 
     def is_wanted(self, job):
-        return self.rows.tasks[job.key].state == "running"
+        return self.rows.tasks[job.key].state in ("queued", "running")
 
     def process_started(self, job):
         world = self.world
@@ -46,7 +46,7 @@ class Checker:
         result = self._results[job.attempt_id] = outcome.result if outcome else "failed"
         self.world.note("seen", f"a process ended: {result if outcome else 'killed'}", job.attempt_id)
 
-    def committed(self, by_scheduler):
+    def committed(self, by_person):
         sqlite = self.world.stage.sqlite
         if self._changes == sqlite.total_changes:
             return
@@ -59,7 +59,7 @@ class Checker:
         self._check_attempts(before, after)
         begun = [each for key, each in after.attempts.items() if key not in before.attempts]
         self.due_runs.check(before, after)
-        self.orders.check(before, after, begun, by_scheduler)
+        self.orders.check(before, after, begun, by_person)
         check_limits.check(self, before, after, begun)
 
     def _note_changes(self, before, after):
@@ -80,7 +80,11 @@ class Checker:
             row = after.attempts.get(job.attempt_id)
             require(row and row.live, Promise.ONE_LIVE, "an attempt is ended while its process runs", *job[:2])
         for key, row in after.attempts.items():
-            if row.result and row != before.attempts.get(key):
+            if row == before.attempts.get(key):
+                continue
+            if "given up for lost" in (row.reason or ""):
+                self.world.note("seen", "an attempt given up for lost", key)
+            elif row.result:
                 truth = self._results.get(key, "never_started")
                 kind = "an attempt that ran is taken for unstarted" if row.result == "never_started" else "wrong result"
                 require(row.result == truth, Promise.STARTS_ONCE, kind, row, "was", truth)

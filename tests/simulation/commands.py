@@ -103,13 +103,18 @@ def _drain(world):
 
 
 def _clear(world):
-    chance, installation, task = world.chance, world.stage.installation, _any_task(world)
-    dag = _known(world, task.dag_id)
+    chance, task = world.chance, _any_task(world)
     selection = clearing.Selection(
         chance.choice([None, task.task_id, task.task_id]),
         downstream=chance.random() < 0.5,
         run_id=task.run_id if chance.random() < 0.8 else None,
     )
+    clear(world, task, selection)
+
+
+def clear(world, task, selection):
+    """The selection takes that task, and maybe others."""
+    installation, dag = world.stage.installation, _known(world, task.dag_id)
     shown = clearing.select(installation, dag, selection)
     clearing.clear(installation, dag, selection, shown)
     rows = world.checker.rows
@@ -131,6 +136,11 @@ def _mark_task(world):
 def mark_run(world, run, state):
     run_states.set_run_state(world.stage.installation, run.dag_id, run.run_id, state)
     _acknowledged(world, "mark a run", world.checker.rows.runs[run[:2]].state == state, *run[:2], state)
+
+
+def requeue(world, run):
+    run_states.set_run_state(world.stage.installation, run.dag_id, run.run_id, RunState.QUEUED)
+    _acknowledged(world, "requeue", world.checker.rows.runs[run[:2]].state == "queued", *run[:2])
 
 
 def _mark_run(world):
@@ -158,6 +168,11 @@ def _backfill(world):
     world.checker.backfill_orders[begun.id] = order
     world.checker.orders.backfill_dates[begun.id] = source.schedule.dates_between(order.start, order.end)
     _acknowledged(world, "backfill", world.checker.rows.backfills[begun.id].state == "active", begun.id, order)
+    # Few worlds are long enough to come back to it by chance.
+    if chance.random() < 0.4:
+        world.play_round()
+        if world.checker.rows.open_backfills():
+            _steer_backfill(world)
 
 
 def _steer_backfill(world):

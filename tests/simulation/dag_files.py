@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tests.simulation.ticks import ONCE, Cron, Schedule
-from tradewind.model.assets import AssetRef
+from tradewind.model.assets import AssetRef, WatcherSpec
 from tradewind.model.dag_spec import DagSpec, RetryPolicy, TaskSpec
 from tradewind.model.mapping import Expansion, FixedLength, OutputLength
 from tradewind.model.schedule_spec import CronSchedule, DeltaSchedule, NoSchedule, OnceSchedule, TimingSpec
@@ -15,7 +15,7 @@ from tradewind.model.states import Dialect, TriggerRule
 FEATURES = (
     *("trigger rules", "retries", "mapping", "mapped groups", "branches", "empty tasks", "fail fast", "callbacks"),
     *("pools", "parallelism", "max_active_tasks", "max_active_runs", "limits of a task", "depends_on_past"),
-    *("reschedules", "deferrals", "assets", "run timeouts", "pausing after failures", "second DAG"),
+    *("reschedules", "deferrals", "assets", "run timeouts", "pausing after failures", "second DAG", "workers"),
 )
 POOL = "small"
 ASSET = AssetRef(name="table", uri="table")
@@ -77,6 +77,7 @@ class Author:
             file_dialect=dialect,
             paused_at_creation=False,
             asset_condition=ASSET if consumes else None,
+            watchers=(WatcherSpec("watcher", ASSET, 0, "digest"),) if consumes and self._chance.random() < 0.5 else (),
             has_success_callback=self._uses("callbacks"),
             has_failure_callback=self._uses("callbacks"),
         )
@@ -148,7 +149,7 @@ class Author:
             max_active_per_run=1 if uses("limits of a task") else None,
             expansion=expansion,
             has_callbacks=uses("callbacks"),
-            outlets=(ASSET,) if may_produce and uses("assets", 0.7) else (),
+            outlets=(ASSET,) if may_produce and uses("assets", 0.35) else (),
         )
 
 

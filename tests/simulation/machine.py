@@ -35,6 +35,9 @@ class Machine:
             return
         self.offers.remove(job.attempt_id)
         self.claims.add(job.attempt_id)
+        self.begin(job)
+
+    def begin(self, job):
         self._world.checker.process_started(job)
         self.running[job.attempt_id] = job
 
@@ -47,15 +50,15 @@ class Machine:
         world = self._world
         for attempt_id, job in list(self.running.items()):
             if (attempt_id in self.signalled and world.soon(0.5)) or world.strikes("task killed"):
-                self._exit(job, None)
+                self.exit(job, None)
             # In the calm, a task that is no longer wanted ends only if it is stopped.
             elif world.soon(0.5) and (world.is_stormy or world.checker.is_wanted(job)):
-                self._exit(job, outcome_of(world, job))
+                self.exit(job, outcome_of(world, job))
 
-    def _exit(self, job, outcome):
+    def exit(self, job, outcome):
         del self.running[job.attempt_id]
         self._world.checker.process_ended(job, outcome)
-        if outcome:
+        if not self._world.fleet.process_ended(job, outcome) and outcome:
             self.outcomes[job.attempt_id] = outcome
             self._world.post.send("outcome", self._world.tell_outcome, job.attempt_id, outcome)
 
@@ -63,7 +66,8 @@ class Machine:
 def outcome_of(world, job):
     chance, task = world.chance, job.source.task(job.key.task_id)
     roll, soon = chance.random() if world.is_stormy else 1, world.now + timedelta(seconds=chance.choice([0, 3, 60]))
-    if roll < 0.2:
+    # A worker reads the file later than the leader did, and may find the task gone.
+    if roll < 0.2 or task is None or (roll < 0.3 and task.retry.retries):
         return Outcome(result=chance.choice([Result.FAILED] * 4 + [Result.FAILED_FOR_GOOD, Result.SKIPPED]))
     if roll < 0.4 and "reschedules" in world.features:
         return Outcome(result=Result.RESCHEDULED, poke_at=soon)

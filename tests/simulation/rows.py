@@ -23,7 +23,7 @@ def _reader(table, key, columns):
 _DAGS = _reader("dag", "dag_id", "version present paused draining_since")
 _RUNS = _reader("run", "dag_id run_id", "run_type state logical_date interval_start interval_end backfill_id")
 _TASKS = _reader("task_instance", "dag_id run_id task_id map_index", "state try_number attempt_id pool pool_slots")
-_ATTEMPTS = _reader("attempt", "id", "dag_id run_id task_id map_index live result")
+_ATTEMPTS = _reader("attempt", "id", "dag_id run_id task_id map_index live result reason")
 _PASSED_TICKS = _reader("passed_tick", "id", "dag_id logical_date interval_start interval_end")
 _BACKFILLS = _reader("backfill", "id", "dag_id state")
 _POOLS = _reader("pool", "name", "slots include_deferred")

@@ -4,6 +4,7 @@ import os
 from datetime import timedelta
 
 from tests.simulation.workers import Attempts, Callbacks, Triggers
+from tradewind.scheduler.dispatcher import Dispatcher
 from tradewind.scheduler.leader import Deposed, Leader, Workers
 from tradewind.scheduler.leadership import LEASE, Leadership
 from tradewind.store.database import StoreError
@@ -22,7 +23,8 @@ class Term:
         self.acts = []
         self.is_due, self.next_step = True, None
         self.attempts, self.triggers = Attempts(world, self), Triggers(world, self)
-        workers = Workers(self.attempts, Callbacks(self), self.triggers)
+        self.dispatcher, self.publisher = Dispatcher(self.attempts, is_shared=False), None
+        workers = Workers(self.dispatcher, Callbacks(self), self.triggers, assigner=self.dispatcher)
         self.leader = Leader(world.stage.store, number, workers, world.policy, DEFAULT_POOL_SLOTS, world.new_id)
 
     def tell(self, receiver, *arguments):
@@ -75,14 +77,18 @@ class Scheduler:
         world, term = self._world, self.term
         term.act()
         term.triggers.work()
+        if term.publisher:
+            term.publisher.work()
         if world.soon(0.7):
             term.attempts.look()
             term.is_due = term.is_due or term.leader.has_unrecorded or term.leader.has_news()
         if world.strikes("crash between steps"):
             raise Crash
+        term.is_due |= term.dispatcher.seconds_to_step() == 0
         if not (term.is_due or (term.next_step and term.next_step <= world.now)):
             return False
         world.note("seen", "a step", self.name, world.now)
+        world.term_at_work = term
         term.next_step = term.leader.step(lambda: world.now)
         term.is_due = False
         if term.acts and world.strikes("crash while acting"):
@@ -100,7 +106,7 @@ class Scheduler:
         self._leadership.renew()
         if world.chance.random() < 0.8:
             world.note("fault", "freeze past the lease")
-            world.set_clock(world.now + LEASE + timedelta(seconds=1))
+            world.wait(LEASE + timedelta(seconds=1))
 
     def die(self):
         """The kernel drops its locks."""

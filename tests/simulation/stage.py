@@ -7,12 +7,15 @@ import uuid
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import time_machine
 from sqlalchemy import StaticPool, create_engine
 
+from tests.simulation.fleet import HEARTBEAT_TIMEOUT_SECONDS, Publisher
 from tradewind.config.settings import Settings
+from tradewind.scheduler import dispatcher
 from tradewind.services.installation import Installation
 from tradewind.store import tables
 from tradewind.store.head import Head
@@ -32,7 +35,11 @@ class Stage:
     def __init__(self, folder, traveller):
         self.world = None
         self.traveller = traveller
-        self.installation = Installation(Settings({"TRADEWIND_HOME": folder}), lambda _: None)
+        environment = {
+            "TRADEWIND_HOME": folder,
+            "TRADEWIND__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": str(HEARTBEAT_TIMEOUT_SECONDS),
+        }
+        self.installation = Installation(Settings(environment), lambda _: None)
         # A command would parse files and lead by itself, with real processes.
         self.installation.is_server = True
         self.home, self.store = self.installation.settings.home, self.installation.store
@@ -85,6 +92,10 @@ def open_stage():
         stage = Stage(folder, stack.enter_context(time_machine.travel(datetime.now(UTC), tick=False)))
         for replaced in (
             patch.object(Head, "clock", lambda _: stage.world.now),
+            patch.object(dispatcher, "time", SimpleNamespace(monotonic=lambda: stage.world.elapsed)),
+            patch.object(dispatcher, "uses_celery", lambda _: stage.world.policy.uses_workers),
+            patch.object(dispatcher, "broker_address", lambda _: "simulated"),
+            patch.object(dispatcher, "Publisher", lambda *_: Publisher(stage.world)),
             patch.object(uuid, "uuid4", lambda: uuid.UUID(int=stage.world.chance.getrandbits(128))),
             patch("tradewind.services.installation.tell_leader", lambda *_: stage.world.wake_leader()),
             patch.object(logging.getLogger("tradewind"), "handlers", [_Reraise()]),

@@ -1,6 +1,8 @@
 """A leader's handles on processes. They keep to the protocol of `LocalExecutor` and `AttemptFiles`."""
 
 from tests.simulation.machine import Job
+from tradewind.model.assets import AssetUpdate
+from tradewind.model.changes import Watch
 from tradewind.model.deferrals import Awakening, Resumption
 from tradewind.model.runs import Outcome, Result
 
@@ -12,13 +14,14 @@ class Attempts:
 
     def __init__(self, world, term):
         self._world, self._machine, self._term = world, world.machine, term
+        self.settings = world.stage.installation.settings
         # Each watched attempt, and whether it is being stopped.
         self._watches = {}
 
     def offer(self, attempt_id):
         self._machine.offers.add(attempt_id)
 
-    def start(self, start):
+    def start(self, start, *, is_guarded):
         instance = start.instance
         job = Job(start.attempt_id, instance.key, instance.try_number, self._world.checker.source(instance.dag_id))
         self._term.acts.append((self._start, job))
@@ -42,9 +45,12 @@ class Attempts:
         self._watches.pop(attempt_id, None)
         self._machine.remove_files(attempt_id)
 
-    def adopt(self, live):
+    def watches(self, attempt_id):
+        return attempt_id in self._watches
+
+    def adopt(self, live, others):
         machine = self._machine
-        for attempt_id in {*machine.offers, *machine.claims, *machine.outcomes} - live.keys():
+        for attempt_id in {*machine.offers, *machine.claims, *machine.outcomes} - {*live, *others}:
             machine.remove_files(attempt_id)
         for attempt_id in live:
             if attempt_id not in self._watches:
@@ -90,17 +96,24 @@ class Callbacks:
 class Triggers:
     def __init__(self, world, term):
         self._world, self._term = world, term
-        self.running = []
+        self._running = {}
 
     def watch(self, deferrals, *, is_complete):
-        kept = [] if is_complete else [each for each in self.running if each not in deferrals]
-        self.running = kept + sorted(key for key, each in deferrals.items() if each)
+        kept = {} if is_complete else self._running
+        self._running = {key: each for key, each in sorted((kept | deferrals).items()) if each}
 
     def work(self):
         """A trigger runs until it is stopped, which makes up for a firing that is lost."""
         world, term = self._world, self._term
-        for deferral_id in self.running:
-            if world.soon(0.3):
+        for deferral_id, deferred in self._running.items():
+            if isinstance(deferred, Watch):
+                if world.is_stormy and world.soon(0.2):
+                    world.note("seen", "a watcher fired")
+                    updates = tuple(AssetUpdate(each.name, each.uri) for each in deferred.assets)
+                    term.tell(
+                        term.leader.trigger_fired, world.new_id(), Resumption(Awakening.EVENT, asset_updates=updates)
+                    )
+            elif world.soon(0.3):
                 resumption = Resumption(world.chance.choice(_AWAKENINGS))
                 world.note("seen", "a trigger fired", deferral_id, resumption.kind)
                 world.post.send("firing", term.tell, term.leader.trigger_fired, deferral_id, resumption)

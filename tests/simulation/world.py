@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from tests.simulation import calm, commands, dag_files, edits
 from tests.simulation.checker import Checker
+from tests.simulation.fleet import Fleet
 from tests.simulation.machine import Machine
 from tests.simulation.post import Post
 from tests.simulation.scheduler import Crash, Scheduler
@@ -30,6 +31,9 @@ FAULTS = {
     "message late": 0.3,
     "message repeated": 0.3,
     "task killed": 0.1,
+    "worker lost": 0.1,
+    "worker cut off": 0.15,
+    "all machines sleep": 0.08,
     "clock jumps ahead": 0.12,
     "clock jumps back": 0.12,
 }
@@ -47,17 +51,21 @@ class World:
         self._faults = self._some(FAULTS)
         self._deeds = self._some([*commands.COMMANDS, *edits.EDITS])
         self.counts.update(("feature", each) for each in self.features)
-        self.policy = Policy(parallelism=chance.randint(1, 3) if "parallelism" in self.features else 32)
+        parallelism = chance.randint(1, 3) if "parallelism" in self.features else 32
+        self.policy = Policy(parallelism=parallelism, uses_workers="workers" in self.features)
         self.author = dag_files.Author(chance, self.features)
         self.now = self.latest = self.author.beginning
         self.set_clock(self.now)
+        # Seconds by a steady clock, which does not jump with the other.
+        self.elapsed = 0.0
         self._ids = itertools.count(1)
         stage.clear_for(self)
         self.checker, self.post, self.machine = Checker(self), Post(self), Machine(self)
+        self.fleet = Fleet(self)
         self.schedulers = [Scheduler(self, "first"), Scheduler(self, "second")]
         # Tasks and commands talk to whoever has opened the socket last.
-        self.newest_term = None
-        self._scheduler_at_work = None
+        self.newest_term = self.term_at_work = None
+        self._actor = "a person"
 
     def _some(self, names):
         """Each world has its own few, so that no feature is always there to hide the faults of another."""
@@ -86,46 +94,57 @@ class World:
             self.set_clock(self.now + self.author.pace * chance.uniform(0, 2))
         elif self.strikes("clock jumps back"):
             self.set_clock(self.now - self.author.pace * chance.choice([0.001, 0.1, 1.5]) * chance.random())
+        elif self.strikes("all machines sleep"):
+            self.wait(self.author.pace * chance.uniform(0, 2))
         elif chance.random() < 0.12 and self.next_alarm and self.next_alarm > self.now:
-            self.set_clock(self.next_alarm)
-        else:
-            self.set_clock(self.now + timedelta(seconds=chance.choice([0.01, 1, 4])))
-        self.play_round()
+            self.wait(self.next_alarm - self.now)
+            return self.play_round()
+        self.wait(timedelta(seconds=chance.choice([0.01, 1.5, 3, 3])))
+        return self.play_round()
 
     def play_round(self):
         """Says whether a scheduler did anything."""
         self.round += 1
         self.post.deliver()
         self.machine.work()
+        self.fleet.work()
         self.post.deliver()
-        return self.soon(0.85) and self.take_turns()
+        has_stepped = self.soon(0.85) and self.take_turns()
+        self.wait(timedelta(milliseconds=1))
+        return has_stepped
 
     def take_turns(self):
-        has_stepped = False
-        for scheduler in self.schedulers:
-            self._scheduler_at_work = scheduler
-            has_stepped |= bool(scheduler.turn())
-        self._scheduler_at_work = None
-        return has_stepped
+        with self.acting("a scheduler"):
+            return any([scheduler.turn() for scheduler in self.schedulers])  # noqa: C419
+
+    @contextmanager
+    def acting(self, actor):
+        self._actor = actor
+        try:
+            yield
+        finally:
+            self._actor = "a person"
 
     @contextmanager
     def around_write(self):
         """Gives what is to be called just before the commit."""
-        by_scheduler = self._scheduler_at_work is not None
-        if not by_scheduler and self.strikes("step within a command"):
+        by_person, by_scheduler = self._actor == "a person", self._actor == "a scheduler"
+        if by_person and self.strikes("step within a command"):
             self.play_round()
 
         def before_commit():
-            if self.strikes("crash before a commit" if by_scheduler else "command killed"):
+            if by_person and self.strikes("command killed"):
+                raise Crash
+            if by_scheduler and self.strikes("crash before a commit"):
                 raise Crash
             if self.strikes("commit refused"):
                 raise StoreError("refused")
 
         yield before_commit
-        self.checker.committed(by_scheduler)
+        self.checker.committed(by_person)
         if by_scheduler and self.strikes("crash after a commit"):
             raise Crash
-        if by_scheduler and self.strikes("commit reply lost"):
+        if not by_person and self.strikes("commit reply lost"):
             raise StoreError("no reply")
 
     @property
@@ -135,6 +154,11 @@ class World:
     def set_clock(self, now):
         self.now, self.latest = now, max(now, self.latest)
         self.stage.traveller.move_to(now)
+
+    def wait(self, duration):
+        self.elapsed += duration.total_seconds()
+        self.set_clock(self.now + duration)
+        self.fleet.enforce_permits()
 
     def wake_leader(self):
         if term := self.newest_term:
