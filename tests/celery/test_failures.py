@@ -2,6 +2,7 @@
 
 import os
 import signal
+from types import SimpleNamespace
 
 import pytest
 
@@ -38,6 +39,32 @@ def test_a_lost_workers_task_is_dead_before_its_retry_begins(cluster):
         wait_until(lambda fate=fate: not workers[fate].processes(), f"the processes of {fate} to end")
         never_overlapped(cluster, fate)
         assert cluster.states(fate) == {"a": "success"}
+
+
+def test_a_new_leader_gives_a_silent_worker_time_to_be_heard(cluster):
+    cluster.set(scheduler__task_instance_heartbeat_timeout=TIMEOUT)
+    worker = cluster.start_worker(waits=False)
+    cluster.start_web()
+    leader = cluster.start_scheduler()
+    write(cluster, "silent", held=True)
+    started(cluster, "silent")
+    leader.terminate(), leader.wait()
+
+    def look():
+        with cluster.store.read() as transaction:
+            [row] = transaction.assignments.find().values()
+            seen = transaction.assignments.sighting("default")
+            silence = (transaction.head.clock() - row.heard_at).total_seconds()
+        return SimpleNamespace(silence=silence, is_known_to_leader=seen and seen.heard_at == row.heard_at)
+
+    wait_until(lambda: not look().is_known_to_leader, "a heartbeat while nobody leads")
+    worker.process.send_signal(signal.SIGSTOP)
+    let_go(cluster, "silent")
+    wait_until(lambda: look().silence > TIMEOUT + 1)
+    cluster.start_scheduler()
+    wait_until(lambda: look().is_known_to_leader, "the new leader to look at its workers")
+    worker.process.send_signal(signal.SIGCONT)
+    ran_once(cluster, "silent")
 
 
 def test_a_restarted_worker_adopts_or_reports_what_it_finds(shared):

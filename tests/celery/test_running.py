@@ -232,3 +232,15 @@ def test_one_term_drains_and_a_second_stops_the_tasks(shared, signals):
     wait_until(lambda: not worker.processes(), "the worker's processes to end")
     if signals == 1:
         assert "names no running worker" in error_of(worker.run("celery", "stop", exits=1))
+
+
+def test_an_outcome_does_not_wait_for_log_storage_that_is_down_and_the_log_follows(shared):
+    blocked = shared.state / "logs" / "dag_id=stuck"
+    blocked.parent.mkdir(exist_ok=True)
+    blocked.touch()
+    write(shared, "stuck", "task(lambda: os.write(1, b'a line\\n' * 200_000))")
+    reaches(shared, "stuck", "success")
+    shared.worker.wait_for("cannot be stored yet")
+    blocked.unlink()
+    wait_until(lambda: log_of(shared, "stuck").endswith("The attempt ended: success\n"))
+    assert log_of(shared, "stuck").count("a line\n") == 200_000

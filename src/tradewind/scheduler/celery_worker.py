@@ -12,7 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
 from itertools import count
-from pathlib import Path
 
 from tradewind.config.celery import BrokerAddress
 from tradewind.config.home import Home
@@ -29,7 +28,7 @@ from tradewind.scheduler.conversation import give_job
 from tradewind.scheduler.dag_folder import surroundings
 from tradewind.scheduler.execution_client import ExecutionClient
 from tradewind.scheduler.guard_duty import GuardDuty
-from tradewind.scheduler.log_follower import LogFollower
+from tradewind.scheduler.outgoing_log import OutgoingLog
 from tradewind.scheduler.parents import Child, Parents
 from tradewind.scheduler.station import Held, Station
 from tradewind.worker import logs, permits
@@ -53,10 +52,8 @@ class _Taken(Held):
         self.name = attempt_id
         self.libraries: tuple[str, ...] = ()
         self.out_of_step_since: float | None = None
-        self.log_path, self.follower = log_path, LogFollower(log_path)
-        self.logged_bytes = self.log_parts = 0
-        # While its log cannot be stored, the outcome does not wait for it.
-        self.is_log_stuck = False
+        self.log = OutgoingLog(log_path)
+        self.has_log_backlog = False
 
 
 def take_station(home: Home) -> Home:
@@ -114,7 +111,7 @@ class CeleryWorker(Station):
         self._files.remove_all_but(keys)
         for attempt_id, key in keys.items():
             taken = _Taken(attempt_id, key, self._files.log_path(attempt_id), None)
-            self._adopt(taken, partial(str, taken.log_path), self._files.key_path(attempt_id))
+            self._adopt(taken, partial(str, taken.log.path), self._files.key_path(attempt_id))
         if keys:
             log.info("Carrying on with the attempts that an earlier worker left here: %d", len(keys))
             self._consumer.add_places(-len(keys))
@@ -186,14 +183,7 @@ class CeleryWorker(Station):
         report = super()._report_of(held)
         report.token = held.token
         if held.is_claimed and not held.is_refused:
-            size = _size_of(held.log_path)
-            # Only a log of several parts has anything to join at its end.
-            if size > held.logged_bytes or (held.has_exited and held.log_parts > 1):
-                piece = next(held.follower.unsent(has_ended=held.has_exited), None)
-                report.log = piece and LogPart(*piece)
-            if report.log and report.log.offset + len(report.log.data) < size:
-                report.lets_go = False
-                report.outcome = report.outcome if held.is_log_stuck else None
+            held.has_log_backlog = held.log.add_to(report, has_ended=held.has_exited)
         return report
 
     def _take_reply(self, held: Held, report: Report, reply: Reply, sent_at: float) -> None:
@@ -205,17 +195,12 @@ class CeleryWorker(Station):
         super()._take_reply(held, report, reply, sent_at)
 
     def _take_logged(self, held: _Taken, report: Report, part: LogPart, logged_bytes: int | None) -> None:
-        was_stuck, held.is_log_stuck = held.is_log_stuck, logged_bytes is None
-        if logged_bytes is not None:
-            held.follower.confirm(logged_bytes)
-            held.logged_bytes, held.log_parts = logged_bytes, held.log_parts + 1
-        elif not was_stuck:
+        was_stuck = held.log.is_stuck
+        report.lets_go &= held.log.confirm(part, logged_bytes)
+        if held.log.is_stuck and not was_stuck:
             log.warning("The log of %s cannot be stored yet. The web server's log has the cause.", held.name)
-        if logged_bytes is None or logged_bytes < part.offset + len(part.data):
-            report.lets_go = False
-        if (
-            not (was_stuck and held.is_log_stuck) and held.outcome and not (held.is_outcome_recorded or report.outcome)
-        ) or (logged_bytes is not None and len(part.data) > 1 << 16):
+        # One that stays stuck is tried again at the next look around.
+        if held.has_log_backlog and not (was_stuck and held.log.is_stuck):
             self._report_soon(held)
 
     def _take_order(self, held: _Taken, reply: Reply, sent_at: float) -> None:
@@ -247,11 +232,11 @@ class CeleryWorker(Station):
         if held.out_of_step_since is None:
             held.out_of_step_since = time.monotonic()
             log.warning("%s waits. %s", held.name, fault)
-            logs.append_error(held.log_path, f"{fault} Waiting up to {seconds:g} s for the two to match.")
+            logs.append_error(held.log.path, f"{fault} Waiting up to {seconds:g} s for the two to match.")
         if time.monotonic() - held.out_of_step_since >= seconds:
             reason = f"{fault} Give every worker the scheduler's DAG files, or raise [celery] dag_sync_timeout."
             log.error("%s fails. %s", held.name, reason)
-            logs.append_error(held.log_path, reason)
+            logs.append_error(held.log.path, reason)
             self._end_unstarted(held, Outcome(result=Result.FAILED, reason=reason))
 
     def _end_unstarted(self, held: _Taken, outcome: Outcome) -> None:
@@ -305,7 +290,7 @@ class CeleryWorker(Station):
                 self._outage.goes_on(error)
                 if not outage_seen and isinstance(held, _Taken):
                     outage_seen = True
-                    logs.append_error(held.log_path, f"{error} Waiting, to ask it {type(question.call).__name__}.")
+                    logs.append_error(held.log.path, f"{error} Waiting, to ask it {type(question.call).__name__}.")
             await asyncio.sleep(_ASK_AGAIN_SECONDS)
         return Answer(refusal="This attempt is over, so it may ask nothing more.")
 
@@ -313,7 +298,7 @@ class CeleryWorker(Station):
         await super()._look_around()
         await self._hold_socket()
         for held in self._taken():
-            if held.token or (not held.is_refused and _size_of(held.log_path) > held.logged_bytes):
+            if held.token or (not held.is_refused and held.log.has_unsent):
                 self._report_soon(held)
         if any(not held.outcome and not held.token for held in self._taken()):
             self._guard.ensure(self._timeout_seconds)
@@ -329,10 +314,3 @@ class CeleryWorker(Station):
                 self._settings = self._executor.settings = settings
                 self._surroundings = now
                 self._parents.replace_all(settings)
-
-
-def _size_of(path: str) -> int:
-    try:
-        return Path(path).stat().st_size
-    except FileNotFoundError:
-        return 0

@@ -1,0 +1,47 @@
+"""An attempt's log on a Celery worker, which goes part by part with the attempt's reports."""
+
+import os
+
+from tradewind.model.assignments import LogPart, Report
+from tradewind.scheduler.log_follower import LogFollower
+
+
+class OutgoingLog:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._follower = LogFollower(path)
+        self._stored_bytes = self._stored_parts = 0
+        # While it cannot be stored, the outcome does not wait for it.
+        self.is_stuck = False
+
+    @property
+    def has_unsent(self) -> bool:
+        return self._size() > self._stored_bytes
+
+    def add_to(self, report: Report, *, has_ended: bool) -> bool:
+        """Says whether more is left after this part. The report's outcome and letting go then wait for that."""
+        size = self._size()
+        # Only a log of several parts has anything to join at its end.
+        if size > self._stored_bytes or (has_ended and self._stored_parts > 1):
+            piece = next(self._follower.unsent(has_ended=has_ended), None)
+            report.log = piece and LogPart(*piece)
+        has_more = report.log is not None and report.log.offset + len(report.log.data) < size
+        if has_more:
+            report.lets_go = False
+            report.outcome = report.outcome if self.is_stuck else None
+        return has_more
+
+    def confirm(self, part: LogPart, stored_bytes: int | None) -> bool:
+        """Says whether all of the part is stored."""
+        self.is_stuck = stored_bytes is None
+        if stored_bytes is None:
+            return False
+        self._follower.confirm(stored_bytes)
+        self._stored_bytes, self._stored_parts = stored_bytes, self._stored_parts + 1
+        return stored_bytes >= part.offset + len(part.data)
+
+    def _size(self) -> int:
+        try:
+            return os.stat(self.path).st_size
+        except FileNotFoundError:
+            return 0
