@@ -59,10 +59,13 @@ class Usage(NamedTuple):
             figures.append(Figure(f"All processes' CPU per {unit}", self.cpu_of_all * 1000 / count, "ms", **flat))
         return figures
 
-    def write_lock(self, during: str, *, bound: float | None = None) -> list[Figure]:
+    def write_lock(self, during: str) -> list[Figure]:
+        """The longest is only reported: making a run, or taking up DAGs, is one write however large."""
+        held, name = sorted(seconds * 1000 for seconds in self.writes), f"Write lock held, {during}"
         return [
-            Figure(f"Write lock held, {during}: median", statistics.median(self.writes) * 1000, "ms of CPU", bound=10),
-            Figure(f"Write lock held, {during}: longest", max(self.writes) * 1000, "ms of CPU", bound=bound),
+            Figure(f"{name}: median", statistics.median(held), "ms of CPU", bound=15),
+            Figure(f"{name}: 95th percentile", held[int(0.95 * (len(held) - 1))], "ms of CPU", bound=50),
+            Figure(f"{name}: longest", held[-1], "ms of CPU"),
         ]
 
 

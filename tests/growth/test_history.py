@@ -6,11 +6,12 @@ import pytest
 from msgspec.structs import asdict, replace
 from sqlalchemy import insert
 
-from tests.engine.world import NOON, World, dag, task
+from tests.engine.world import NOON, UNSCHEDULED, World, dag, task
 from tests.growth.counting import counting
 from tradewind.model.calls import FindRuns
 from tradewind.model.queries import Check, Condition, Query
 from tradewind.model.states import Dialect, RunState, TaskState
+from tradewind.services.cleaning import short_batches
 from tradewind.store import tables
 from tradewind.store.searches import Searches
 
@@ -57,6 +58,17 @@ def test_a_query_does_not_read_the_history(histories, name):
             assert QUERIES[name](transaction) == 1
         costs.append(cost)
     assert not costs[0].grows_to(costs[1])
+
+
+def test_large_runs_are_removed_few_at_a_time(new_world):
+    world = new_world()
+    for day, size in enumerate((90, 90, 90, 250, 1, 1), start=1):
+        tasks = (task(f"t{each}", is_empty=True) for each in range(size))
+        world.save(dag(*tasks, timing=UNSCHEDULED)).trigger(f"2024-03-0{day}", run_id=f"r{day}")
+
+    batches = short_batches(world, "d", [run.run_id for run in world.runs()], most_runs=5)
+
+    assert list(batches) == [["r1", "r2"], ["r3"], ["r4"], ["r5"], ["r6"]]
 
 
 def test_the_latest_runs_are_found_among_dated_and_undated_ones(new_world):

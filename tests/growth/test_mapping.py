@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.engine.world import FAILURE, SUCCESS, Outcome, Result, dag, task
+from tests.engine.world import FAILURE, SUCCESS, Outcome, Result, World, dag, task
 from tests.growth.counting import counting
 from tradewind.authoring.map_sources import items_of_result
 from tradewind.authoring.sequences import items_of
@@ -26,8 +26,8 @@ def run_over(world, count, outcome_of=lambda instance: RETURNED):
     return give_list(world, json.dumps([*range(count)]), count).drain(outcome_of)
 
 
-def ask(world, kind, task_id, *more):
-    return carry_out(world.store, kind("d", world.runs()[0].run_id, task_id, *more))
+def ask(world, kind, *more):
+    return carry_out(world.store, kind("d", world.runs()[0].run_id, *more))
 
 
 def test_an_index_costs_the_same_however_many_there_are(new_world):
@@ -48,8 +48,15 @@ def test_an_index_costs_the_same_however_many_there_are(new_world):
     assert not cost_of_index(20).grows_to(cost_of_index(200))
 
 
-def test_what_is_kept_follows_every_change(new_world):
-    world = run_over(new_world().save(DAG), 4, lambda each: SUCCESS if each.map_index == 1 else RETURNED)
+@pytest.fixture(params=["sqlite", "postgresql", "mysql"])
+def world(request, blank_database, tmp_path):
+    world = World(tmp_path, blank_database(request.param))
+    yield world
+    world.store.close()
+
+
+def test_what_is_kept_follows_every_change(world):
+    run_over(world.save(DAG), 4, lambda each: SUCCESS if each.map_index == 1 else RETURNED)
 
     def answers():
         item = ask(world, PullItem, "list", 0)
@@ -69,6 +76,7 @@ def test_what_is_kept_follows_every_change(new_world):
         assert answers() == (length, [(0, length)])
     world.clear("each[0]").drain(lambda _: FAILURE)
     assert answers() == (3, [(1, 3)])
+    assert [each.map_index for each in ask(world, PullXComs, "return_value", ("each",), (0, 2, 2**40))] == [2]
 
 
 class Asking:

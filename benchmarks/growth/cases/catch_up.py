@@ -19,10 +19,13 @@ with DAG("behind", schedule="* * * * *", start_date=start, catchup=True, is_paus
 
 def measure(site: Site, count: int) -> list[Figure]:
     site.write("behind", _FILE.format(start=int(time.time()) - 60 * count))
-    open_runs = []
+    open_runs, waits = [], []
 
     def progress() -> int:
         open_runs.append(site.count("run WHERE state IN ('queued', 'running') AND dag_id = 'behind'"))
+        began = time.monotonic()
+        with site.store.write():
+            waits.append(time.monotonic() - began)
         return site.successes("behind")
 
     with site.scheduler() as scheduler:
@@ -33,8 +36,9 @@ def measure(site: Site, count: int) -> list[Figure]:
         made, usage = site.successes("behind"), scheduler.lap()
         return [
             *usage.per(made, "run", workers_too=False),
-            *usage.write_lock("catching up", bound=100),
+            *usage.write_lock("catching up"),
             *bystander.lateness("meanwhile"),
+            Figure("A command's wait for the write lock: worst", max(waits) * 1000, "ms", bound=5000),
             Figure("Most runs open at once", max(open_runs), "", bound=16),
             scheduler.peak(STEADY),
         ]

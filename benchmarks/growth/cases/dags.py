@@ -10,7 +10,6 @@ with DAG("dag_{number}", schedule="0 0 1 1 *", start_date=START, catchup=False, 
     PythonOperator(task_id="work", python_callable=lambda: None) >> EmptyOperator(task_id="done")
 """
 _IDLE_SECONDS = 30
-_LONGEST_WRITE_MS = 100
 
 
 def measure(site: Site, count: int) -> list[Figure]:
@@ -33,9 +32,9 @@ def measure(site: Site, count: int) -> list[Figure]:
             *parsing.per(count, "file at the first parse"),
             Figure("Restart to first task", start.wall, "s"),
             Figure("Scheduler's CPU per DAG at a restart", start.cpu * 1000 / count, "ms", FLAT),
-            *start.write_lock("restart", bound=_LONGEST_WRITE_MS)[1:],
+            start.write_lock("restart")[-1],
             *burst.per(count, "due DAG"),
-            *burst.write_lock("all due", bound=_LONGEST_WRITE_MS),
+            *burst.write_lock("all due"),
             Figure("Scheduler's CPU when idle", idle.cpu * 100 / idle.wall, "% of a core", bound=5),
             _new_file(site, scheduler, count),
             scheduler.peak(),

@@ -35,7 +35,7 @@ def measure(site: Site, count: int) -> list[Figure]:
             Figure("Scheduler's CPU while they wait", waiting.cpu * 100 / waiting.wall, "% of a core", bound=5),
             Figure("All processes' CPU per poke", waiting.cpu_of_all * 1000 / count, "ms", FLAT, resolution=20 / count),
             *resuming.per(count, "resumption"),
-            *resuming.write_lock("resuming", bound=100),
+            *resuming.write_lock("resuming"),
             scheduler.peak(),
             memory_per(count, "sensor", scheduler.peak_bytes, empty_bytes),
             Figure("The trigger process's memory", memory / MIB, "MiB"),

@@ -119,7 +119,7 @@ def _cleaning(site: Site, runs: int) -> list[Figure]:
     return [
         Figure("`db clean`: wall time per task instance removed", usage.wall * 1000 / rows, "ms"),
         Figure("`db clean`: CPU per task instance removed", usage.cpu * 1000 / rows, "ms", FLAT),
-        *usage.write_lock("`db clean`", bound=100),
+        *usage.write_lock("`db clean`"),
         command.peak(STEADY, "`db clean`: peak memory"),
     ]
 

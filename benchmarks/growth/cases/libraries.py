@@ -6,6 +6,7 @@ import psutil
 
 from benchmarks.growth.figures import MIB, Figure
 from benchmarks.growth.site import GrowthError, Running, Site
+from tradewind.config.settings import Settings
 
 _FILE = """
 import pandas
@@ -15,7 +16,6 @@ with DAG("frame_{number}", schedule="@once", start_date=START, is_paused_upon_cr
     PythonOperator(task_id="work", python_callable=lambda: int(pandas.Series([1, {number}]).sum()))
 """
 _OTHERS = ("numpy", "yaml", "jinja2", "dateutil.parser")
-_BUDGET_MIB = 512
 
 
 def _warm_parents(scheduler: Running) -> list[psutil.Process]:
@@ -35,11 +35,12 @@ def measure(site: Site, count: int) -> list[Figure]:
         scheduler.wait_for(site.successes, count)
         running = scheduler.lap()
         site.expect("attempt", count)
+        budget = Settings(site.environment).warm_parents_memory_mib
         held = [parent.memory_info().rss / MIB for parent in _warm_parents(scheduler)]
         return [
             *parsing.per(count, "file parsed"),
             *running.per(count, "task"),
             Figure("Warm parents", len(held), ""),
-            Figure("Their resident memory, together", sum(held), "MiB", bound=_BUDGET_MIB),
+            Figure("Their resident memory, together", sum(held), "MiB", bound=budget),
             scheduler.peak(),
         ]

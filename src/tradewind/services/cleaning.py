@@ -20,7 +20,7 @@ from tradewind.store.transaction import Transaction
 T = TypeVar("T")
 
 RUNS_PER_COMMIT = 20
-_ENTRIES_PER_COMMIT = 200
+_INSTANCES_PER_COMMIT = _ENTRIES_PER_COMMIT = 200
 _EVENTS, _AUDIT = "asset_event", "audit_entry"
 _OUR_TABLES = {
     **{name: name for name in (*OF_RUNS, _EVENTS, _AUDIT)},
@@ -131,7 +131,7 @@ def _batches_of_runs(installation: Installation, cleaning: Cleaning) -> Iterator
     for dag_id in filter(cleaning.takes, dag_ids):
         with installation.store.read() as transaction:
             run_ids = set(transaction.history.runs_at_rest(dag_id, cleaning.before)) - _kept(transaction, dag_id)
-        for batch in in_batches(sorted(run_ids), cleaning.batch_size):
+        for batch in short_batches(installation, dag_id, sorted(run_ids), cleaning.batch_size):
             yield dag_id, batch
 
 
@@ -144,6 +144,22 @@ def _kept(transaction: Transaction, dag_id: str) -> set[str | None]:
             previous = (transaction.runs.before(dag_id, date, manual_too=each) for each in (False, True))
             kept.update(run.run_id for run in previous if run)
     return kept
+
+
+def short_batches(installation: Installation, dag_id: str, run_ids: list[str], most_runs: int) -> Iterator[list[str]]:
+    """Fewer where the runs are large. A run is never split, so that none is seen half removed."""
+    for candidates in in_batches(run_ids, most_runs):
+        with installation.store.read() as transaction:
+            sizes = transaction.history.sizes(dag_id, candidates)
+        batch: list[str] = []
+        room = _INSTANCES_PER_COMMIT
+        for run_id in candidates:
+            if batch and sizes.get(run_id, 0) > room:
+                yield batch
+                batch, room = [], _INSTANCES_PER_COMMIT
+            batch.append(run_id)
+            room -= sizes.get(run_id, 0)
+        yield batch
 
 
 def in_batches(ids: list[T], size: int) -> Iterator[list[T]]:

@@ -6,7 +6,7 @@ from tradewind.model.dags import DagRecord
 from tradewind.model.errors import ConflictError, TradewindError
 from tradewind.scheduler.leadership import current_leader
 from tradewind.services import leading
-from tradewind.services.cleaning import RUNS_PER_COMMIT, in_batches, short_write
+from tradewind.services.cleaning import RUNS_PER_COMMIT, in_batches, short_batches, short_write
 from tradewind.services.installation import Installation
 from tradewind.store.transaction import Transaction
 
@@ -18,7 +18,7 @@ def delete_dag(installation: Installation, dag_id: str) -> None:
         _halt(transaction, dag_id)
     with installation.store.read() as transaction:
         run_ids = transaction.history.runs_at_rest(dag_id, None)
-    for batch in in_batches(run_ids, RUNS_PER_COMMIT):
+    for batch in short_batches(installation, dag_id, run_ids, RUNS_PER_COMMIT):
         with short_write(installation) as transaction:
             _remove_runs(transaction, dag_id, transaction.history.runs_at_rest(dag_id, None, batch))
     with installation.changing(dag_id) as transaction:

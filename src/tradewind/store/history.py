@@ -62,6 +62,12 @@ class History:
             query = query.where(func.coalesce(run.c.started_at, run.c.ended_at) < before)
         return list(self._connection.scalars(query if among is None else query.where(run.c.run_id.in_(among))))
 
+    def sizes(self, dag_id: str, run_ids: Collection[str]) -> dict[str, int]:
+        """How many task instances each of the runs has, if it has any."""
+        columns = tables.task_instance.c
+        query = select(columns.run_id, func.count()).where(columns.dag_id == dag_id, columns.run_id.in_(run_ids))
+        return {run_id: count for run_id, count in self._connection.execute(query.group_by(columns.run_id))}
+
     def latest_scheduled_run_id(self, dag_id: str) -> str | None:
         query = select(run.c.run_id).where(run.c.dag_id == dag_id, run.c.run_type == RunType.SCHEDULED)
         run_id: str | None = self._connection.scalar(query.order_by(run.c.logical_date.desc()).limit(1))
