@@ -10,6 +10,7 @@ from tradewind.engine.retries import retry_delay
 from tradewind.model.calls import PullXComs
 from tradewind.model.dag_spec import RetryPolicy
 from tradewind.model.deferrals import Awakening, Deferral, Resumption
+from tradewind.model.mapping import Expansion, FixedLength
 from tradewind.model.runs import Outcome, Result, TaskInstance
 from tradewind.model.states import TaskState, TriggerRule
 
@@ -136,3 +137,10 @@ def test_a_pool_counts_the_deferred_tasks_of_a_paused_dag_too(world):
     assert world.settle().running == []
     assert "with 1 in use" in world.why("b", dag_id="e").message
     assert world.clear("a").running == ["b"]
+
+
+def test_a_deferred_task_that_an_edit_makes_mapped_lets_go_of_its_trigger_and_its_run_ends(world):
+    world.save(dag(task("a"))).end("a", deferred()).save(dag(task("a", expansion=Expansion(FixedLength(1)))))
+    world.leader.trigger_fired("x", Resumption(Awakening.TASK_SUCCEEDED))
+    assert world.settle().running == ["a[0]"]
+    assert (world.end("a[0]").runs()[0].state, world.machine.triggers) == ("success", {})

@@ -97,7 +97,9 @@ class ActiveRun:
                 if is_due and instance.state in UNSTARTED:
                     self._finish(turn, instance, *unmappable)
         for deferral_id, instance in list(self.deferred.items()):
-            if instance.state is not TaskState.DEFERRED:
+            # One that an edit has made mapped gives way to its indexes, and leaves the board.
+            is_gone = instance.map_index not in board.by_task[instance.task_id]
+            if is_gone or instance.state is not TaskState.DEFERRED:
                 self._end_deferral(deferral_id)
 
     def _decide(self, turn: Turn, instance: TaskInstance, task: TaskSpec) -> bool:
