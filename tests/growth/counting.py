@@ -13,6 +13,8 @@ GRAIN = 10
 @dataclass
 class Cost:
     calls: int = 0
+    # Slower to count, but they show a loop that calls nothing.
+    lines: int = 0
     statements: int = 0
     # Of SQLite's virtual machine: a few for each row that it reads.
     instructions: int = 0
@@ -28,7 +30,7 @@ class Cost:
 
 
 @contextmanager
-def counting(store):
+def counting(store, *, lines_too=False):
     cost, connections = Cost(), set()
 
     def note_instructions():
@@ -42,7 +44,13 @@ def counting(store):
 
     def note_call(frame, *_):
         # A generator counts each time that it is resumed.
-        cost.calls += frame.f_globals.get("__name__", "").startswith("tradewind.")
+        is_ours = frame.f_globals.get("__name__", "").startswith("tradewind.")
+        cost.calls += is_ours
+        return note_line if is_ours and lines_too else None
+
+    def note_line(*_):
+        cost.lines += 1
+        return note_line
 
     event.listen(store.database.engine, "before_cursor_execute", note_statement)
     former = sys.gettrace()

@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 import pytest
-from msgspec.structs import replace
 
 from tests.engine.world import NOON, SUCCESS, dag, daily, task
 from tests.growth.counting import counting
@@ -71,18 +70,19 @@ def test_a_tick_costs_the_same_with_many_dags_due(new_world):
     assert large.statements < 7
 
 
-def test_taking_up_a_dag_again_costs_the_same_however_many_tasks_wait(new_world):
-    def cost_of_edit(count):
-        world, specs = new_world(), [dag(task("a"), task("b"), dag_id=f"d{each}") for each in range(count)]
+def test_letting_go_of_a_dag_costs_the_same_however_many_tasks_wait(new_world):
+    """The leader does so for each DAG that a command or an edit changes."""
+
+    def cost_of_drop(count):
+        world = new_world()
         world.restart(parallelism=1)
-        world.save(*specs)
-        edited = [replace(spec, max_active_tasks=3) for spec in specs]
-        with counting(world.store) as cost:
-            world.save(*edited)
-        assert len(world.drain().machine.history) == 2 * count
+        engine = world.save(*(dag(task("a"), task("b"), dag_id=f"d{each}") for each in range(count))).leader.engine
+        with counting(world.store, lines_too=True) as cost:
+            for dag_id in list(engine.dags):
+                engine.drop(dag_id)
         return cost.per(count)
 
-    assert not cost_of_edit(10).grows_to(cost_of_edit(100))
+    assert not cost_of_drop(15).grows_to(cost_of_drop(150))
 
 
 def test_a_catch_up_costs_the_same_however_far_behind_it_is(new_world):
