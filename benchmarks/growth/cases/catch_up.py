@@ -38,7 +38,7 @@ def measure(site: Site, count: int) -> list[Figure]:
             *usage.per(made, "run", workers_too=False),
             *usage.write_lock("catching up"),
             *bystander.lateness("meanwhile"),
-            Figure("A command's wait for the write lock: worst", max(waits) * 1000, "ms", bound=5000),
+            Figure("A command's wait for the write lock: worst", max(waits) * 1000, "ms", bound=2000),
             Figure("Most runs open at once", max(open_runs), "", bound=16),
             scheduler.peak(STEADY),
         ]

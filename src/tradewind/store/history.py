@@ -66,7 +66,7 @@ class History:
         """How many task instances each of the runs has, if it has any."""
         columns = tables.task_instance.c
         query = select(columns.run_id, func.count()).where(columns.dag_id == dag_id, columns.run_id.in_(run_ids))
-        return {run_id: count for run_id, count in self._connection.execute(query.group_by(columns.run_id))}
+        return dict(self._connection.execute(query.group_by(columns.run_id)).all())
 
     def latest_scheduled_run_id(self, dag_id: str) -> str | None:
         query = select(run.c.run_id).where(run.c.dag_id == dag_id, run.c.run_type == RunType.SCHEDULED)

@@ -1,17 +1,21 @@
 """SQLite."""
 
+import math
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from tradewind.model.errors import ConfigError
 from tradewind.store.backend import BUSY_SECONDS, Backend
 
+_POLL_SECONDS = 0.002
+_LATELY_SECONDS = 2
 _NETWORK_FILE_SYSTEMS = frozenset(
     {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afpfs", "afs", "9p", "ceph", "glusterfs", "lustre", "webdav"}
     | {"fuse.sshfs", "fuse.glusterfs", "fuse.s3fs", "fuse.gcsfuse", "fuse.ceph"}
@@ -25,15 +29,27 @@ class Sqlite(Backend):
         options = {"timeout": BUSY_SECONDS, "isolation_level": None}
         self.engine = create_engine(url, hide_parameters=True, connect_args=options)
         event.listen(self.engine, "connect", _configure)
+        self._wrote_at = self._waited_at = -math.inf
 
     def begin_reading(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 
     @contextmanager
     def writing(self, connection: Connection) -> Iterator[None]:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        self._begin_writing(connection)
         yield
         connection.commit()
+
+    def _begin_writing(self, connection: Connection) -> None:
+        """Polling costs two more statements, so a writer that has had the lock to itself for a while does without."""
+        asked_at = time.monotonic()
+        if asked_at - self._wrote_at > _LATELY_SECONDS or asked_at - self._waited_at < _LATELY_SECONDS:
+            _poll_for_lock(connection)
+        else:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        self._wrote_at = time.monotonic()
+        if self._wrote_at - asked_at >= _POLL_SECONDS:
+            self._waited_at = self._wrote_at
 
     @contextmanager
     def migrating(self, connection: Connection) -> Iterator[None]:
@@ -47,6 +63,27 @@ class Sqlite(Backend):
     def is_outage(self, error: DBAPIError) -> bool:
         # The file is corrupt.
         return type(error.orig) is sqlite3.DatabaseError
+
+
+def _poll_for_lock(connection: Connection) -> None:
+    """SQLite's own wait tries only ten times a second, and so misses the gaps between a busy leader's steps."""
+    driver = connection.connection.driver_connection
+    assert isinstance(driver, sqlite3.Connection)
+    deadline = time.monotonic() + BUSY_SECONDS
+    driver.execute("PRAGMA busy_timeout = 0")
+    try:
+        while True:
+            try:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                return
+            except OperationalError as error:
+                is_busy = getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+                if not is_busy or time.monotonic() > deadline:
+                    raise
+            time.sleep(_POLL_SECONDS)
+    finally:
+        if not connection.invalidated:
+            driver.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
 
 def _prepare_file(path: Path) -> None:

@@ -1,0 +1,39 @@
+"""A command gets SQLite's write lock between the steps of a leader that hardly lets go of it."""
+
+import sqlite3
+
+import pytest
+from sqlalchemy import event
+
+from tradewind.store import sqlite
+from tradewind.store.database import Database, StoreError
+
+
+@pytest.fixture
+def rivals(new_world):
+    path = new_world().store.database.name
+    leader, command = sqlite3.connect(path, isolation_level=None), Database(f"sqlite:///{path}")
+    leader.execute("BEGIN IMMEDIATE")
+    yield leader, command
+    leader.close()
+    command.close()
+
+
+def test_a_writer_that_finds_the_lock_taken_keeps_trying_and_its_reads_still_wait(rivals):
+    (leader, command), tries = rivals, []
+
+    @event.listens_for(command.engine, "before_cursor_execute")
+    def let_go_at_the_fifth_try(_, __, statement, *___):
+        tries.append(statement)
+        if len(tries) == 5:
+            leader.commit()
+
+    with command.writing() as connection:
+        assert tries == ["BEGIN IMMEDIATE"] * 5
+        assert connection.exec_driver_sql("PRAGMA busy_timeout").scalar() == 30_000
+
+
+def test_it_gives_up_in_the_end(rivals, monkeypatch):
+    monkeypatch.setattr(sqlite, "BUSY_SECONDS", 0)
+    with pytest.raises(StoreError, match="database is locked"), rivals[1].writing():
+        pass
