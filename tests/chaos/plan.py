@@ -1,0 +1,66 @@
+"""The DAGs of a trial and the runs that each is to have. `dag_file.py` builds them."""
+
+from datetime import date, timedelta
+from typing import NamedTuple
+
+
+class Task(NamedTuple):
+    upstream: tuple[str, ...] = ()
+    kind: str = "plain"
+    # Of a tenth of a second. None is 0 to 2, by the seed.
+    ticks: int | None = None
+    # Of a mapped task.
+    width: int = 0
+
+
+_CHAIN = {
+    "first": Task(),
+    "shell": Task(("first",), "shell"),
+    "flaky": Task(("shell",), "flaky"),
+    "parent": Task(("flaky",), "parent"),
+    "last": Task(("parent",)),
+}
+_LEAVES = {f"leaf{number}": Task(("root",), kind) for number, kind in enumerate(["plain"] * 6 + ["shell", "flaky"])}
+_FAN = {"root": Task(), **_LEAVES, "join": Task(tuple(_LEAVES))}
+_MAPPED = {"root": Task(), "each": Task(("root",), width=6), "join": Task(("each",), "shell")}
+
+
+def make_plan(task_count, timeout_seconds, seed):
+    """It has that many tasks, or up to four more."""
+    long_ticks = 10 * timeout_seconds + 10
+    # These run until the faults are over, so that there is always a task to hit.
+    stubborn = {f"{kind}{n}": Task((), kind, long_ticks) for kind in ("stubborn", "stubborn_shell") for n in range(3)}
+    long = {
+        "long": Task((), ticks=long_ticks),
+        "long_shell": Task((), "shell", long_ticks),
+        "after": Task(("long", "long_shell")),
+    }
+    dags = {
+        "stubborn": _dag(stubborn, 1, is_scheduled=False),
+        "long": _dag(long, max(task_count // 500, 1), runs_at_once=2),
+        "fans": _dag(_FAN, task_count // 30, runs_at_once=2),
+        "backfilled": _dag(_MAPPED, task_count // 32, runs_at_once=1),
+        "triggered": _dag(_FAN, task_count // 60, is_scheduled=False),
+    }
+    dags["chains"] = _dag(_CHAIN, -((len(expected_tasks(dags)) - task_count) // len(_CHAIN)))
+    return {"seed": seed, "dags": dags}
+
+
+def _dag(tasks, run_count, *, is_scheduled=True, runs_at_once=4):
+    days = [str(date(2020, 1, 1) + timedelta(days=number)) for number in range(run_count)]
+    return {"tasks": tasks, "days": days, "is_scheduled": is_scheduled, "runs_at_once": runs_at_once}
+
+
+def expected_tasks(dags):
+    """Each task as (DAG, logical day, name), with those that must end before it starts."""
+    expected = {}
+    for dag_id, shape in dags.items():
+        names = {
+            task_id: [f"{task_id}[{index}]" for index in range(task.width)] or [task_id]
+            for task_id, task in shape["tasks"].items()
+        }
+        for day in shape["days"]:
+            for task_id, task in shape["tasks"].items():
+                upstream = [(dag_id, day, name) for each in task.upstream for name in names[each]]
+                expected |= {(dag_id, day, name): upstream for name in names[task_id]}
+    return expected
