@@ -1,6 +1,6 @@
 """Runs tasks on a cluster while its parts are killed, frozen, restarted and cut off, and judges what the tasks wrote.
 
-It needs Linux, root, PostgreSQL and Redis. The seed fixes the order and the length of the faults, but not what they meet.
+It needs Linux, root, PostgreSQL and Redis. The seed fixes the order of the faults and the pauses, not what they meet.
 """
 
 import argparse
@@ -27,6 +27,7 @@ def main():
     parser.add_argument("--tasks", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--timeout", type=int, default=10, help="task_instance_heartbeat_timeout, in seconds")
+    parser.add_argument("--once", action="store_true", help="deal each fault once, not until the tasks are done")
     parser.add_argument("--keep", action="store_true", help="keep the homes and logs, as after a failure")
     options = parser.parse_args()
     if options.tasks < FEWEST_TASKS or options.timeout < 3:
@@ -36,7 +37,7 @@ def main():
     folder = Path(tempfile.mkdtemp(prefix="tradewind-chaos-"))
     # PostgreSQL runs as another user, and keeps its data in here.
     folder.chmod(0o711)
-    words = map(str, (folder, options.tasks, options.seed, options.timeout))
+    words = map(str, (folder, options.tasks, options.seed, options.timeout, int(options.once)))
     # No proxy can be reached from in there.
     env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
     keeps = options.keep

@@ -18,7 +18,10 @@ OUT = Path(os.environ["OUT"])
 PLAN = json.loads((OUT / "plan.json").read_text())
 
 NOTE = """
-note() { read -r up _ </proc/uptime; echo "$1 $BOOTED $up $WHO $TRADEWIND_ATTEMPT_ID $HOSTNAME $BASHPID $2" >>"$OUT/records"; }
+note() {
+    read -r up _ </proc/uptime
+    echo "$1 $BOOTED $up $WHO $TRADEWIND_ATTEMPT_ID $HOSTNAME $BASHPID $2" >>"$OUT/records"
+}
 """
 # The ticks come from a child of the shell. One that is stubborn has to be killed.
 SHELL = """

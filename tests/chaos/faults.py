@@ -1,7 +1,7 @@
 """The faults, dealt from seeded decks in lanes that run side by side.
 
-A fault that is to outlast a lease lasts until that shows: until another scheduler leads, or until a task that the worker
-was running has started again elsewhere. So none is over before it could do harm, however slow the machine is.
+A fault that is to outlast a lease lasts until that shows: until another scheduler leads, or until a task that the
+worker was running has started again elsewhere. So none is over before it could do harm, on however slow a machine.
 """
 
 import contextlib
@@ -28,7 +28,7 @@ class Faults:
             ((timeout + 1, timeout + 2), leader_killed, leader_machine_killed, leader_frozen),
             ((0, timeout / 3), worker_killed, worker_frozen, worker_cut_off),
             ((0, timeout / 3), worker_machine_killed, worker_machine_frozen),
-            ((timeout / 2, timeout), web_killed, postgres_restarted, postgres_killed, redis_emptied),
+            ((timeout / 2, 1.5 * timeout), web_killed, postgres_restarted, postgres_killed, redis_emptied),
         ]
         self.counts.update({_name(fault): 0 for _, *deck in decks for fault in deck})
         return [lambda n=n, deck=deck: self._deal(n, *deck) for n, deck in enumerate(decks)]
@@ -37,19 +37,16 @@ class Faults:
         chance = random.Random(f"{self._seed} {number}")
         while True:
             for fault in chance.sample(deck, len(deck)):
-                if self.counts[_name(fault)] and self._is_enough():
-                    return
                 is_on_worker = fault.__name__.startswith("worker")
                 with self._a_worker(chance) if is_on_worker else contextlib.nullcontext() as worker:
                     began = clock()
                     fault(self._site, chance, *[worker] * is_on_worker)
                 self.counts[_name(fault)] += 1
                 print(f"{began:.2f} to {clock():.2f}: {_name(fault)} {worker.name if worker else ''}", flush=True)
-                until = time.monotonic() + chance.uniform(*pause_seconds)
-                self._site.wait_for(lambda until=until: time.monotonic() > until or self._is_over(), "a pause")
-
-    def _is_over(self):
-        return all(self.counts.values()) and self._is_enough()
+                if all(self.counts[_name(each)] for each in deck) and self._is_enough():
+                    return
+                if self._site.is_abandoned.wait(chance.uniform(*pause_seconds)):
+                    return
 
     @contextlib.contextmanager
     def _a_worker(self, chance):

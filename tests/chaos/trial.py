@@ -15,7 +15,7 @@ from tests.chaos.verdicts import judge, unsuccessful_runs
 _MOST_BREACHES_SHOWN = 10
 
 
-def run_trial(folder, task_count, seed, timeout_seconds):
+def run_trial(folder, task_count, seed, timeout_seconds, is_once):
     """Says whether every verdict is clean."""
     began, plan = time.monotonic(), make_plan(task_count, timeout_seconds, seed)
     expected, site = expected_tasks(plan["dags"]), Installation(folder, plan, timeout_seconds)
@@ -26,7 +26,7 @@ def run_trial(folder, task_count, seed, timeout_seconds):
         ended = {each.task for each in site.attempts() if each.ending == "end"}
         return sum(task[0] not in ("long", "stubborn") for task in ended) / short_count
 
-    faults, stuck = Faults(site, seed, lambda: progress() > 0.95), []
+    faults, stuck = Faults(site, seed, lambda: is_once or progress() > 0.95), []
     try:
         site.start()
         site.backfill("backfilled")
