@@ -1,23 +1,19 @@
 """The `tradewind` command."""
 
-import atexit
-import gc
 import io
 import os
 import sys
 from typing import NoReturn
 
-from tradewind.cli.output import INTERRUPTED, say
+from tradewind.cli.garbage import put_off_collecting
 from tradewind.model.errors import TradewindError, UsageError
-
-# Starting up makes many objects and no garbage. At Python's own threshold a tenth of it goes into looking for some.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> NoReturn:
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    # Spares the collections that Python makes as it exits.
-    atexit.register(gc.freeze)
+    put_off_collecting()
+    # Only now, as even this import would bring on several collections.
+    from tradewind.cli.output import INTERRUPTED, say
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         # As on stderr, a character that the locale lacks is escaped and does not end the command.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,12 +1,10 @@
 """Which files of the DAG folder need parsing, and recording what they gave."""
 
 import asyncio
-import os
-import sys
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,11 +17,12 @@ from tradewind.model.dag_files import DagFile, ParsedFile
 from tradewind.scheduler.catalog import record_files
 from tradewind.scheduler.library_guesses import LibraryGuesses
 from tradewind.scheduler.oversized import fitting_file
-from tradewind.scheduler.parents import Parents
-from tradewind.scheduler.parser import Hints, parse_file
+from tradewind.scheduler.surroundings import surroundings as surroundings
 from tradewind.store.store import Store
-from tradewind.version import __version__
-from tradewind.worker.digests import digest_of, digest_of_file
+from tradewind.worker.digests import digest_of_file
+
+if TYPE_CHECKING:
+    from tradewind.scheduler.parents import Parents
 
 # Backs up the watch for outside data, which a C library can read unseen.
 _PARSE_AT_LEAST_EVERY = timedelta(minutes=10)
@@ -37,15 +36,6 @@ class Survey(NamedTuple):
     # Their source has not, but what they make may have.
     doubtful: list[str]
     gone: list[str]
-
-
-def surroundings(settings: Settings) -> str:
-    """Names all that a file's DAGs depend on besides its source: the settings, Tradewind and the packages."""
-    # Installing or removing a package changes the time of its folder.
-    packages = [
-        (path, os.stat(path).st_mtime_ns) for path in sys.path if path.endswith("-packages") and os.path.isdir(path)
-    ]
-    return digest_of(repr((settings.given, __version__, packages)).encode(errors="backslashreplace"))
 
 
 class DagFolder:
@@ -124,7 +114,10 @@ class DagFolder:
         async with self._places:
             pass
 
-    async def parse(self, path: str, parents: Parents) -> ParsedFile:
+    async def parse(self, path: str, parents: "Parents") -> ParsedFile:
+        # Most commands find nothing to parse.
+        from tradewind.scheduler.parser import Hints, parse_file
+
         fallback = self.airflow.dialect or GUESS
         self._listing_at_parse[path] = self._listing
         self._waiting += 1

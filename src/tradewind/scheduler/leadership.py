@@ -12,7 +12,6 @@ from msgspec import Struct
 
 from tradewind.config.home import Home
 from tradewind.model.lease import Lease
-from tradewind.scheduler.leader import Deposed
 from tradewind.store.backend import BUSY_SECONDS
 from tradewind.store.store import Store
 from tradewind.store.transaction import Transaction
@@ -118,6 +117,9 @@ class Leadership:
         fcntl.flock(self._lock, fcntl.LOCK_EX)
 
     def renew(self) -> None:
+        # Commands import this module, and many need nothing of the engine.
+        from tradewind.scheduler.leader import Deposed
+
         with self._store.write() as transaction:
             if transaction.head.lease().term != self.term:
                 raise Deposed

@@ -7,7 +7,6 @@ from collections import defaultdict
 
 from tradewind.config import archives
 from tradewind.model.dag_files import DagFile
-from tradewind.scheduler.parents import LIGHT_LIBRARIES
 
 # Starting a parent costs about as much as importing its libraries this many times.
 _WORTH_A_PARENT = 3
@@ -27,6 +26,8 @@ class LibraryGuesses:
                     importers.add(file.path)
 
     def guess(self, path: str, known: DagFile | None) -> list[str]:
+        from tradewind.scheduler.parents import LIGHT_LIBRARIES
+
         modules = set(known.libraries if known else ())
         if not known and self._importers:
             with contextlib.suppress(OSError):

@@ -9,8 +9,8 @@ from tradewind.config.settings import Settings
 from tradewind.model.errors import TradewindError
 from tradewind.model.plugins import ENTRY_POINT_GROUP, POLICY_ENTRY_POINT_GROUP, PluginReport
 from tradewind.scheduler.consultations import survey_plugins
-from tradewind.scheduler.dag_folder import surroundings
 from tradewind.scheduler.parents import Parents
+from tradewind.scheduler.surroundings import surroundings
 from tradewind.store.store import Store
 from tradewind.worker.digests import digest_of_file
 

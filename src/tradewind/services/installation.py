@@ -1,23 +1,27 @@
-"""An open installation, and the way in which a command changes it."""
+"""An open installation, and the way in which a command changes it.
+
+The engine is imported where it is used, since many commands only read.
+"""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from tradewind.config.airflow_home import AirflowHome
 from tradewind.config.settings import Settings
-from tradewind.diagnosis.inquiry import Inquiry
 from tradewind.engine.dialects import ambient_dialect
 from tradewind.model.states import Dialect
-from tradewind.scheduler.decisions import Decision, take_up
-from tradewind.scheduler.leader import policy_from
 from tradewind.scheduler.leadership import current_leader, tell_leader
 from tradewind.store.database import StoreError
-from tradewind.store.journal import Journal
 from tradewind.store.store import Store
 from tradewind.store.transaction import Transaction
 from tradewind.worker.messages import Wake
+
+if TYPE_CHECKING:
+    from tradewind.diagnosis.inquiry import Inquiry
+    from tradewind.scheduler.decisions import Decision
 
 _RETRY_SECONDS = 1
 
@@ -53,22 +57,31 @@ class Installation:
         tell_leader(self.settings.home, Wake())
 
     @contextmanager
-    def deciding(self, dag_id: str) -> Iterator[Decision]:
+    def deciding(self, dag_id: str) -> Iterator["Decision"]:
         """The engine on one DAG's rows. What it changes is committed."""
+        from tradewind.scheduler.decisions import take_up
+        from tradewind.scheduler.leader import policy_from
+        from tradewind.store.journal import Journal
+
         with self.changing(dag_id) as transaction:
             journal = Journal(transaction, datetime.now(UTC))
             yield take_up(transaction, journal, policy_from(self.settings, self.airflow), dag_id)
             journal.flush()
 
     @contextmanager
-    def inquiring(self) -> Iterator[Inquiry]:
+    def inquiring(self) -> Iterator["Inquiry"]:
         """The engine on the rows of whichever DAGs it is asked about. Nothing is written."""
+        from tradewind.diagnosis.inquiry import Inquiry
+        from tradewind.scheduler.leader import policy_from
+
         with self.store.read() as transaction:
             policy = policy_from(self.settings, self.airflow)
             yield Inquiry(transaction, datetime.now(UTC), policy, self.settings.default_pool_slots)
 
     @contextmanager
-    def asking(self, dag_id: str) -> Iterator[Decision]:
+    def asking(self, dag_id: str) -> Iterator["Decision"]:
+        from tradewind.scheduler.decisions import Decision
+
         with self.inquiring() as inquiry:
             yield Decision(inquiry.transaction, inquiry.turn, inquiry.engine, inquiry.dag(dag_id))
 

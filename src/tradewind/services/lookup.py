@@ -4,11 +4,10 @@ import os
 import re
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tradewind.config.discovery import python_files
 from tradewind.engine.dialects import GUESS, known_dialect
-from tradewind.engine.graph import Graph
 from tradewind.model.calls import FindRuns
 from tradewind.model.dag_spec import DagSpec, TaskSpec, version_of
 from tradewind.model.dags import DagRecord
@@ -16,10 +15,13 @@ from tradewind.model.errors import NotFoundError, UsageError, did_you_mean
 from tradewind.model.runs import NOT_MAPPED, Run
 from tradewind.model.states import Dialect
 from tradewind.scheduler.dag_folder import DagFolder
-from tradewind.schedules.timing import Timing
 from tradewind.services.dates import parse_instant
 from tradewind.services.installation import Installation
 from tradewind.services.parsing import parse_files, refresh
+
+if TYPE_CHECKING:
+    from tradewind.engine.graph import Graph
+    from tradewind.schedules.timing import Timing
 
 
 class KnownDag(NamedTuple):
@@ -35,10 +37,14 @@ class KnownDag(NamedTuple):
         return self.record.dag_id
 
     @property
-    def timing(self) -> Timing:
+    def timing(self) -> "Timing":
+        from tradewind.schedules.timing import Timing
+
         return Timing(self.spec.timing, self.dialect or GUESS)
 
-    def graph(self) -> Graph:
+    def graph(self) -> "Graph":
+        from tradewind.engine.graph import Graph
+
         return Graph(self.spec, self.record.version, self.record.fileloc)
 
     def task(self, task_id: str) -> TaskSpec:

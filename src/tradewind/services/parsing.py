@@ -12,7 +12,6 @@ from tradewind.model.dag_files import DagFile, ParsedFile
 from tradewind.model.errors import TradewindError
 from tradewind.scheduler.dag_folder import DagFolder
 from tradewind.scheduler.leadership import tell_leader
-from tradewind.scheduler.parents import Parents
 from tradewind.services.installation import Installation
 from tradewind.worker.messages import Wake
 
@@ -53,6 +52,8 @@ def parse_again(installation: Installation, root: Path) -> list[ParsedFile]:
 
 def time_files(installation: Installation, root: Path) -> list[tuple[timedelta, ParsedFile]]:
     """Parse the files under `root` one at a time, recording nothing. The slowest comes first."""
+    from tradewind.scheduler.parents import Parents
+
     folder = DagFolder(installation.settings, installation.store)
     paths = python_files(root, installation.settings, installation.airflow.dialect)
 
@@ -78,6 +79,8 @@ def stored_file(installation: Installation, path: str) -> DagFile | None:
 
 
 def parse_files(folder: DagFolder, paths: list[str]) -> list[ParsedFile]:
+    from tradewind.scheduler.parents import Parents
+
     async def parse_all() -> list[ParsedFile]:
         parents = Parents(folder.settings)
         try:

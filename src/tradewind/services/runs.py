@@ -14,7 +14,6 @@ from tradewind.model.timing import Interval
 from tradewind.scheduler.run_requests import check_conf
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag, require_inside, say_if_guessed
-from tradewind.services.timetables import manual_run
 
 
 def trigger(
@@ -35,6 +34,8 @@ def trigger(
         logical_date = logical_date.replace(microsecond=0)
     manual = None
     if dag.timing.is_custom:
+        from tradewind.services.timetables import manual_run
+
         # Asked before the write begins, which must not wait for users' code.
         now = datetime.now(UTC)
         is_rounded = whole_seconds and dag.dialect is not Dialect.AIRFLOW_3

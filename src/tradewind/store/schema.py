@@ -3,7 +3,7 @@
 import fcntl
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect, text
+from sqlalchemy import Column, Connection, MetaData, PrimaryKeyConstraint, String, Table, insert, inspect, text
 from sqlalchemy.exc import DBAPIError
 
 from tradewind.model.errors import ConfigError
@@ -35,7 +35,10 @@ def ensure_schema(database: Database, lock_folder: Path, *, for_copy: bool = Fal
             fcntl.flock(lock, fcntl.LOCK_UN)
             fcntl.flock(lock, fcntl.LOCK_EX)
             with database.connected() as connection, database.backend.migrating(connection):
-                _upgrade(connection, database)
+                if database.is_sqlite and not inspect(connection).get_table_names():
+                    _create(connection)
+                else:
+                    _upgrade(connection, database)
     database.is_in_use = True
 
 
@@ -51,6 +54,23 @@ def _revision(connection: Connection, table_names: list[str], name: str) -> str 
     if revision and revision > LATEST_REVISION:
         raise ConfigError(f"{name} was written by a newer Tradewind (schema {revision}). Upgrade Tradewind.")
     return revision
+
+
+def _create(connection: Connection) -> None:
+    """What the migrations would give a new SQLite file, without the wait for Alembic. A test keeps the two equal."""
+    # Importing them declares their tables.
+    from tradewind.store import access_tables, assignment_tables, import_tables, tables  # noqa: F401
+
+    tables.metadata.create_all(connection, checkfirst=False)
+    connection.execute(insert(tables.head).values(id=1, revision=0, term=0, is_scheduler=False))
+    versions = Table(
+        VERSION_TABLE,
+        MetaData(),
+        Column("version_num", String(32)),
+        PrimaryKeyConstraint("version_num", name=f"{VERSION_TABLE}_pkc"),
+    )
+    versions.create(connection)
+    connection.execute(insert(versions).values(version_num=LATEST_REVISION))
 
 
 def _upgrade(connection: Connection, database: Database) -> None:

@@ -188,8 +188,6 @@ def _belongs_to_task_instance() -> ForeignKeyConstraint:
     return ForeignKeyConstraint(TASK_KEY, [f"task_instance.{name}" for name in TASK_KEY], ondelete="CASCADE")
 
 
-_HAS_NOT_SUCCEEDED = text("state <> 'success'")
-
 task_instance = Table(
     "task_instance",
     metadata,
@@ -213,13 +211,8 @@ task_instance = Table(
     ForeignKeyConstraint(["dag_id", "run_id"], ["run.dag_id", "run.run_id"], ondelete="CASCADE"),
     CheckConstraint("state <> 'running' OR attempt_id IS NOT NULL", name="running_has_an_attempt"),
     # Without the successes it stays small, so that it costs a task next to nothing. MySQL has to hold them too.
-    Index(
-        "task_instance_by_state",
-        "state",
-        "dag_id",
-        sqlite_where=_HAS_NOT_SUCCEEDED,
-        postgresql_where=_HAS_NOT_SUCCEEDED,
-    ),
+    # PostgreSQL gets the condition from the migration. Naming it here would have every command import that dialect.
+    Index("task_instance_by_state", "state", "dag_id", sqlite_where=text("state <> 'success'")),
 )
 
 attempt = Table(
