@@ -57,7 +57,7 @@ def from_uri(conn_id: str, uri: str) -> ConnectionRecord:
     query = dict(parse_qsl(parts.query, keep_blank_values=True))
     return ConnectionRecord(
         conn_id=conn_id,
-        conn_type=_type_named((match["type"] or "").lower()),
+        conn_type=type_named((match["type"] or "").lower()),
         host=f"{match['protocol'].lower()}://{host}" if host and match["protocol"] else host,
         schema=unquote(parts.path[1:]),
         login=parts.username and unquote(parts.username),
@@ -75,7 +75,7 @@ def from_json(conn_id: str, text: str) -> ConnectionRecord:
     if not isinstance(fields, dict):
         raise InvalidConnection(conn_id, 'write it as a JSON object, such as {"conn_type": "http", "host": "..."}.')
     if isinstance(fields.get("conn_type"), str):
-        fields["conn_type"] = _type_named(fields["conn_type"])
+        fields["conn_type"] = type_named(fields["conn_type"].strip())
     return from_fields(conn_id, fields)
 
 
@@ -94,6 +94,8 @@ def from_fields(conn_id: str, fields: Mapping[str, Any]) -> ConnectionRecord:
         if any(value for name, value in given.items() if name not in ("uri", "description")):
             raise InvalidConnection(conn_id, "give `uri` or the separate fields, not both.")
         return replace(from_uri(conn_id, uri), description=texts.get("description"))
+    if "conn_type" in texts:
+        texts["conn_type"] = texts["conn_type"].strip()
     if texts.get("password") == "":
         del texts["password"]
     extra = given.get("extra", given.get("extra_dejson"))
@@ -137,7 +139,7 @@ def to_uri(record: ConnectionRecord) -> str:
     return uri
 
 
-def _type_named(name: str) -> str:
+def type_named(name: str) -> str:
     return "postgres" if name == "postgresql" else name.replace("-", "_")
 
 
@@ -150,7 +152,8 @@ def _text(conn_id: str, name: str, value: object) -> str:
 def _port(conn_id: str, value: object) -> int | None:
     if not value:
         return None
-    digits = str(value).strip()
+    # Spreadsheets and data frames write whole numbers as 5432.0.
+    digits = str(value).strip().removesuffix(".0")
     if not digits.isdecimal() or len(digits) > len(str(_MAX_PORT)) or int(digits) > _MAX_PORT:
         raise InvalidConnection(conn_id, f"`port` must be a whole number up to {_MAX_PORT}.")
     return int(digits)
