@@ -134,9 +134,9 @@ def test_a_parse_is_tried_again_if_its_parent_dies_before_it_forks(home, monkeyp
     async def parse():
         parents = Parents(settings)
         try:
-            process = parents._parent(frozenset())._process
-            process.send_signal(signal.SIGSTOP)
-            asyncio.get_running_loop().call_soon(process.kill)
+            pid = parents._parent(frozenset())._process.pid
+            os.kill(pid, signal.SIGSTOP)
+            asyncio.get_running_loop().call_soon(os.kill, pid, signal.SIGKILL)
             return await parse_file(str(path), Dialect.AIRFLOW_2, parents, home.store, settings)
         finally:
             parents.close()

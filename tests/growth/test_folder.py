@@ -77,7 +77,7 @@ def test_files_that_differ_only_in_light_libraries_come_to_share_a_parent(home, 
             self.is_alive = False
 
     monkeypatch.setattr("tradewind.scheduler.parents._Parent", Parent)
-    monkeypatch.setattr("tradewind.scheduler.parents.worker_environment", lambda _: {})
+    monkeypatch.setattr("tradewind.scheduler.parents.ParentProcess", lambda _: None)
     parents = Parents(Settings(home.env))
     mixes = [["pandas", light] for light in ("yaml", "jinja2", "pytz", "pendulum", "numpy")] + [["pandas"]]
 

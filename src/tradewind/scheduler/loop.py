@@ -30,6 +30,7 @@ from tradewind.scheduler.leader import Deposed, Leader, Workers, policy_from
 from tradewind.scheduler.leadership import RENEW_SECONDS, Leadership, tell_leader
 from tradewind.scheduler.local_executor import LocalExecutor
 from tradewind.scheduler.oversized import fitting_outcome, fitting_xcoms
+from tradewind.scheduler.parent_process import HeadStart, ParentProcess
 from tradewind.scheduler.parents import Child, Parents
 from tradewind.scheduler.plugin_watch import watch_plugins
 from tradewind.scheduler.timetables import Timetables
@@ -58,7 +59,9 @@ _LAST_CALLBACKS_SECONDS = 20
 log = logging.getLogger(__name__)
 
 
-async def schedule(settings: Settings, store: Store, *, backfills_only: bool = False) -> None:
+async def schedule(
+    settings: Settings, store: Store, *, backfills_only: bool = False, head_start: HeadStart | None = None
+) -> None:
     """Run until cancelled. Attempts that are running then are left to finish."""
     leadership = Leadership(store, settings.home, is_scheduler=not backfills_only)
     announced = None
@@ -67,9 +70,13 @@ async def schedule(settings: Settings, store: Store, *, backfills_only: bool = F
     while True:
         try:
             rival = leadership.try_to_lead()
+            if rival and head_start:
+                head_start.close()
             if rival is None:
                 try:
-                    await _Term(settings, store, leadership, backfills_only).run()
+                    await _Term(settings, store, leadership, backfills_only).run(
+                        head_start.take() if head_start else None
+                    )
                 finally:
                     with contextlib.suppress(StoreError):
                         leadership.resign()
@@ -131,9 +138,9 @@ class _Term:
         policy = policy_from(self._settings, self._watch.folder.airflow, backfills_only=self._backfills_only)
         return replace(policy, uses_workers=self._dispatcher.uses_workers)
 
-    async def run(self) -> None:
+    async def run(self, first_parent: ParentProcess | None) -> None:
         log.info("Scheduling the DAGs in %s", self._settings.dags_folder)
-        self._parents.warm_up()
+        self._parents.warm_up(first_parent)
         await self._open_socket()
         duties = [asyncio.create_task(duty) for duty in (self._step_when_due(), self._keep_house(), self._watch.run())]
         duties.append(asyncio.create_task(wakeups.listen(self._store.database, self._due.set)))

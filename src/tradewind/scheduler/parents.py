@@ -6,7 +6,6 @@ import logging
 import os
 import signal
 import socket
-import subprocess
 import sys
 import time
 from collections import deque
@@ -16,7 +15,7 @@ import msgspec
 import psutil
 
 from tradewind.config.settings import Settings
-from tradewind.scheduler.worker_environment import worker_environment
+from tradewind.scheduler.parent_process import ParentProcess
 from tradewind.worker.messages import LENGTH_BYTES, Forked, parent_report_decoder
 
 # A parent that was used more recently is not given up for another set of libraries, so that they never thrash.
@@ -44,7 +43,7 @@ class Child:
 
 
 class _Parent:
-    def __init__(self, environment: dict[str, str], on_growth: Callable[[], None]) -> None:
+    def __init__(self, process: ParentProcess, on_growth: Callable[[], None]) -> None:
         # Its resident memory, once it has imported what it was last asked to.
         self.size_bytes = 0
         self._on_growth = on_growth
@@ -57,22 +56,8 @@ class _Parent:
         self._children: dict[int, Child] = {}
         self._spare: Child | None = None
         self._unread = b""
-        self._requests, far_end = socket.socketpair()
+        self._process, self._requests, self._reports = process, process.requests, process.reports
         self._requests.settimeout(_REQUEST_SECONDS)
-        self._reports, reports_end = os.pipe()
-        descriptors = (far_end.fileno(), reports_end)
-        try:
-            # -P keeps the working folder, where a user's file could shadow a library, off the import path.
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "tradewind.worker.parent", *map(str, descriptors)],
-                stdin=subprocess.DEVNULL,
-                env=environment,
-                pass_fds=descriptors,
-                start_new_session=True,
-            )
-        finally:
-            far_end.close()
-            os.close(reports_end)
         asyncio.get_running_loop().add_reader(self._reports, self._read_reports)
 
     def take(self, libraries: Collection[str], in_bulk: bool) -> Child:
@@ -137,10 +122,7 @@ class _Parent:
         if self.is_alive:
             self.is_alive = False
             asyncio.get_running_loop().remove_reader(self._reports)
-            os.close(self._reports)
-            self._requests.close()
-            self._process.kill()
-            self._process.wait()
+            self._process.end()
         if self._spare:
             self._spare.socket.close()
         for child in (*self._unborn, *self._children.values()):
@@ -163,8 +145,8 @@ class Parents:
         # The memory of the parents that were given up for lack of it.
         self._too_large: dict[frozenset[str], int] = {}
 
-    def warm_up(self) -> None:
-        self._parent(frozenset()).fork_ahead()
+    def warm_up(self, started: ParentProcess | None = None) -> None:
+        self._parent(frozenset(), started).fork_ahead()
 
     def take(self, libraries: Collection[str] = (), *, in_bulk: bool = False) -> Child:
         """A spare child spends CPU to be quick off the mark, which is a waste where many jobs queue `in_bulk`."""
@@ -186,9 +168,9 @@ class Parents:
                     return held & wanted
         return best
 
-    def _parent(self, held: frozenset[str]) -> _Parent:
+    def _parent(self, held: frozenset[str], started: ParentProcess | None = None) -> _Parent:
         if held not in self._current or not self._current[held].is_alive:
-            self._current[held] = _Parent(worker_environment(self._settings), lambda: self._keep_to_budget(held))
+            self._current[held] = _Parent(started or ParentProcess(self._settings), lambda: self._keep_to_budget(held))
         return self._current[held]
 
     @property

@@ -22,9 +22,13 @@ def serve(requests: socket.socket, reports: int) -> None:
     # macOS's system libraries are not safe to use in a fork.
     forks = sys.platform != "darwin" and not current_settings().new_interpreter_per_task
     if forks:
+        # Importing makes many objects and next to no garbage.
+        gc.disable()
         from tradewind.worker import child, libraries
 
         child.warm_up()
+        gc.freeze()
+        gc.enable()
     signals, signal_writer = os.pipe()
     os.set_blocking(signal_writer, False)
     signal.set_wakeup_fd(signal_writer, warn_on_full_buffer=False)
