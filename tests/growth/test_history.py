@@ -62,7 +62,7 @@ def test_a_query_does_not_read_the_history(histories, name):
 
 def test_large_runs_are_removed_few_at_a_time(new_world):
     world = new_world()
-    for day, size in enumerate((90, 90, 90, 250, 1, 1), start=1):
+    for day, size in enumerate((35, 35, 35, 100, 1, 1), start=1):
         tasks = (task(f"t{each}", is_empty=True) for each in range(size))
         world.save(dag(*tasks, timing=UNSCHEDULED)).trigger(f"2024-03-0{day}", run_id=f"r{day}")
 

@@ -20,7 +20,8 @@ from tradewind.store.transaction import Transaction
 T = TypeVar("T")
 
 RUNS_PER_COMMIT = 20
-_INSTANCES_PER_COMMIT = _ENTRIES_PER_COMMIT = 200
+_INSTANCES_PER_COMMIT = 80
+_ENTRIES_PER_COMMIT = 200
 _EVENTS, _AUDIT = "asset_event", "audit_entry"
 _OUR_TABLES = {
     **{name: name for name in (*OF_RUNS, _EVENTS, _AUDIT)},
