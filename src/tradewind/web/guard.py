@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import logging
 from urllib.parse import urlsplit
 
 from fastapi import Request
@@ -12,11 +13,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tradewind.config.celery import EXECUTION_PATH
 from tradewind.config.web import MAX_BODY_BYTES
+from tradewind.model.errors import UnavailableError
 from tradewind.services.access import audit
 from tradewind.web.access import ALL_DAGS, SAFE_METHODS, Site, Viewer, address_of
 from tradewind.web.errors import SAFETY_HEADERS, answer_error
 
 _TOO_LARGE = f"The request is larger than {MAX_BODY_BYTES >> 20} MiB. Send less at once."
+
+log = logging.getLogger(__name__)
 
 
 class Guard:
@@ -117,4 +121,8 @@ class Guard:
             address=address_of(request),
             detail=json.dumps(notes, ensure_ascii=False, default=str) if notes else "",
         )
-        await run_in_threadpool(audit.record, self._site.installation, entry)
+        try:
+            await run_in_threadpool(audit.record, self._site.installation, entry)
+        except UnavailableError as error:
+            # The answer stands: told of a failure, a client would do again what has been done.
+            log.error("Left out of the audit log: %r. %s", entry, error)
