@@ -176,6 +176,8 @@ class Dispatcher:
                 added.append(row._replace(queue=start.queue, token_digest=digest_of_secret(token)))
             elif self._is_shared:
                 now = now or transaction.head.clock()
+                # First, so that a keeper who finds the permit while we are held up has an offer to revoke.
+                self._local.offer(start.attempt_id)
                 self._permits.grant(start.attempt_id, self._began, timeout)
                 added.append(row._replace(claimed_at=now, heard_at=now))
         if now:
@@ -194,7 +196,7 @@ class Dispatcher:
             self._guard.ensure(self._shortest_timeout)
 
     def offer(self, attempt_id: str) -> None:
-        if attempt_id not in self._tokens:
+        if attempt_id not in self._tokens and not self._is_shared:
             self._local.offer(attempt_id)
 
     def start(self, start: StartAttempt) -> None:

@@ -54,10 +54,11 @@ class _Keeper(Station):
         await super()._look_around()
         new = self._permits.of_this_machine().keys() - self._held.keys()
         lease, log_paths = await asyncio.to_thread(self._read, new)
-        for attempt_id in new:
+        is_at_home = lease is not None and (self._home.run / f"{lease.holder}.leader").exists()
+        # A leader that is only slow is about to start those that are not claimed yet.
+        for attempt_id in filter(self._files.is_claimed, new) if is_at_home else new:
             log_path = partial(str, log_paths.get(attempt_id, os.devnull))
             self._adopt(Held(attempt_id), log_path, self._permits.path(attempt_id))
-        is_at_home = lease is not None and (self._home.run / f"{lease.holder}.leader").exists()
         if not is_at_home:
             await self._hold_socket()
         self._first_seen = (self._first_seen or lease) if is_at_home else None

@@ -57,6 +57,7 @@ class _Guard:
         self._fuse = _Fuse()
         self._files, self._permits = AttemptFiles(home.attempts), Permits(home)
         self._users = permits.guard_lock(home, "guarded")
+        self._armed = permits.guard_lock(home, "armed")
         self._inbox = inbox
         self._timeout_seconds = timeout_seconds
         # By attempt and process group.
@@ -79,6 +80,8 @@ class _Guard:
                         permits.cut(ends)
             self._families = {key: family for key, family in self._families.items() if key in running}
             self._set_fuse(held, running)
+            # No attempt starts before this is held.
+            fcntl.flock(self._armed, fcntl.LOCK_EX)
             self._wire_new_groups(running)
             awaits_keeper = self._call_keeper(held, is_alone)
             if is_alone and not (running or awaits_keeper or self._take_enlistments()):
@@ -99,7 +102,10 @@ class _Guard:
             while True:
                 message, ends, _, _ = socket.recv_fds(self._inbox, 256, 2)
                 attempt_id, pid = message.decode().split()
-                self._tripwires.setdefault(attempt_id, {})[int(pid)] = ends
+                wired = self._tripwires.setdefault(attempt_id, {})
+                # The search may have found the group first.
+                permits.cut(wired.get(int(pid), []))
+                wired[int(pid)] = ends
                 has_any = True
         return has_any
 
@@ -130,7 +136,7 @@ class _Guard:
         self._fuse.set(min(instant for instant in instants if instant > now))
 
     def _wire_new_groups(self, running: dict[str, Permit]) -> None:
-        """A shell command, for one, gets a process group of its own."""
+        """Those that did not enlist, as when a shell command runs `setsid`."""
         if not running or time.monotonic() < self._next_search or sys.platform != "linux":
             return
         self._next_search = time.monotonic() + permits.beat_seconds(self._timeout_seconds)

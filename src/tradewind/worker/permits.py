@@ -4,7 +4,6 @@
 gives the attempt up a whole timeout after that heartbeat at the earliest, and the guard has ended it by then.
 """
 
-import contextlib
 import fcntl
 import os
 import signal
@@ -12,12 +11,14 @@ import socket
 import sys
 import time
 import zlib
+from functools import partial
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from tradewind.config.home import Home
+from tradewind.worker.new_groups import call_in_new_groups
 
 # Parts of the timeout. Up to the first a process may start. At the others it gets TERM, KILL, and the kernel's KILL.
 STARTS_UNTIL, TERM_AT, KILL_AT, LAST_RESORT_AT = 0.3, 0.7, 0.85, 0.9
@@ -25,6 +26,7 @@ LAPSED = "The task was stopped, because its machine could not report on it and a
 
 _SUFFIX = ".permit"
 _LONGEST_BEAT_SECONDS = 2.0
+_POLL_SECONDS = 0.01
 
 
 def now() -> float:
@@ -131,13 +133,41 @@ def cut(ends: list[int]) -> None:
 
 def enlist(home: Home, attempt_id: str) -> bool:
     """For the attempt's process, before it claims: put its life in the guard's hands. False if it must not start."""
+    hand_over = partial(_hand_over_group, str(guard_address(home)), attempt_id)
+    if not hand_over():
+        return False
+    while (permit := Permits(home).find(attempt_id)) and permit.spent < STARTS_UNTIL:
+        # A guard that was frozen while it started would end nothing.
+        if _is_guard_armed(home):
+            # It looks for the attempt's other groups only now and then, and cannot while it is frozen.
+            call_in_new_groups(hand_over)
+            return True
+        time.sleep(_POLL_SECONDS)
+    return False
+
+
+def _hand_over_group(address: str, attempt_id: str) -> bool:
     ends = tripwire(os.getpid())
-    with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as guard:
-        guard.connect(str(guard_address(home)))
-        socket.send_fds(guard, [f"{attempt_id} {os.getpid()}".encode()], ends)
-        for end in ends:
-            os.close(end)
-        permit = Permits(home).find(attempt_id)
-        return permit is not None and permit.spent < STARTS_UNTIL
-    cut(ends)
+    try:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as guard:
+            # A task may have set a default.
+            guard.settimeout(None)
+            guard.connect(address)
+            socket.send_fds(guard, [f"{attempt_id} {os.getpid()}".encode()], ends)
+    except OSError:
+        cut(ends)
+        return False
+    for end in ends:
+        os.close(end)
+    return True
+
+
+def _is_guard_armed(home: Home) -> bool:
+    lock = guard_lock(home, "armed")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(lock)
     return False
