@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.celery.writing import is_pulsing, let_go, log_of, never_overlapped, ran_once, reaches, started, write
+from tests.celery.writing import is_pulsing, let_go, log_of, never_overlapped, ran_once, reaches, source, started, write
 from tests.support.cluster import Cluster
 from tests.support.home import is_alive, wait_until
 from tests.support.services import Postgres, Redis
@@ -39,6 +39,9 @@ def test_a_lost_workers_task_is_dead_before_its_retry_begins(cluster):
         wait_until(lambda fate=fate: not workers[fate].processes(), f"the processes of {fate} to end")
         never_overlapped(cluster, fate)
         assert cluster.states(fate) == {"a": "success"}
+    [unsent] = workers["frozen"].root.glob("logs/unsent/*")
+    assert "could not report on it" in unsent.read_text()
+    assert str(unsent) in workers["frozen"].said
 
 
 def test_a_new_leader_gives_a_silent_worker_time_to_be_heard(cluster):
@@ -169,6 +172,20 @@ def test_a_schedulers_own_tasks_survive_a_takeover_by_another_machine(local_clus
         old.process.send_signal(signal.SIGCONT)
         old.wait_for("Standing by")
     wait_until(lambda: {each.pid for each in old.processes()} <= {old.process.pid}, "the guard and the keeper to end")
+
+
+def test_a_scheduler_takes_over_from_a_backfill_command_on_another_machine(local_cluster):
+    cluster = local_cluster
+    (cluster.out / "hold-filled").touch()
+    cluster.write(
+        "filled.py", source("filled").replace('"@once"', '"@daily", catchup=False').replace("=False):", "=True):")
+    )
+    command = cluster.start("dags", "backfill", "filled", "-s", "2024-01-01", "-e", "2024-01-01", "-y")
+    started(cluster, "filled")
+    cluster.add_machine().start_standby().wait_for("Scheduling the DAGs")
+    let_go(cluster, "filled")
+    assert command.wait() == 0, command.output.read_text()
+    ran_once(cluster, "filled")
 
 
 def test_a_lost_schedulers_own_task_is_dead_before_its_retry_begins(local_cluster):

@@ -46,7 +46,7 @@ def xcoms(cluster, dag_id):
 
 def test_a_task_reaches_the_installation_with_no_credentials(shared):
     before = """
-        import multiprocessing
+        import multiprocessing, re
         from airflow.hooks.base import BaseHook
         from airflow.triggers.base import BaseTrigger, TriggerEvent
 
@@ -68,7 +68,7 @@ def test_a_task_reaches_the_installation_with_no_credentials(shared):
             Variable.set("colour", "teal")
             fork = multiprocessing.get_context("fork").Process(target=lambda: note("fork", Variable.get("colour")))
             fork.start(), fork.join()
-            note("credentials", [name for name in os.environ if "DATABASE" in name or "FERNET" in name])
+            note("credentials", [name for name in os.environ if re.search("DATABASE__|FERNET|BROKER", name)])
 
         def call_back(context):
             print("the callback saw", Variable.get("colour"))
@@ -244,3 +244,16 @@ def test_an_outcome_does_not_wait_for_log_storage_that_is_down_and_the_log_follo
     blocked.unlink()
     wait_until(lambda: log_of(shared, "stuck").endswith("The attempt ended: success\n"))
     assert log_of(shared, "stuck").count("a line\n") == 200_000
+
+
+def test_a_second_worker_in_a_home_leaves_the_first_to_be_stopped_and_warns_in_json(shared):
+    worker = shared.start_worker("-q", "first")
+    first = worker.process
+    (worker.root / "tradewind.cfg").write_text("[celery]\nworker_concurency = 1\n[logging]\njson_logs = True\n")
+    worker.start_worker("-q", "second").process.terminate()
+    assert worker.process.wait() == 0
+    misspelt, taken, *_ = [json.loads(line)["event"] for line in worker.said.splitlines()]
+    assert "worker_concurency" in misspelt
+    assert f"names the worker {first.pid}" in taken
+    worker.run("celery", "stop")
+    assert first.wait() == 0

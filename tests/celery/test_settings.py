@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.home import error_of
-from tradewind.config.celery import broker_address, execution_url, uses_celery
+from tradewind.config.celery import WORKER_VARIABLE, broker_address, execution_url, uses_celery
 from tradewind.config.settings import Settings
 from tradewind.model.errors import ConfigError
 from tradewind.scheduler.broker import check_broker
@@ -92,3 +92,9 @@ def test_a_flag_that_is_not_supported_is_refused_by_name(home):
 def test_the_scheduler_and_the_web_server_do_not_load_celery_unasked():
     program = "import sys, tradewind.scheduler.loop, tradewind.web.app; print({'celery', 'redis'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_a_command_in_a_workers_task_makes_no_database_of_its_own(home):
+    home.env[WORKER_VARIABLE] = "1"
+    assert "a Celery worker has no way" in error_of(home.run("dags", "list", exits=1))
+    assert not (home.state / "tradewind.db").exists()

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -54,7 +55,9 @@ class _HomeEngine(check.Engine):
 
 @pytest.mark.timeout(500)
 @pytest.mark.parametrize("installation", [name for name in INSTALLATIONS if name != "sqlite"])
-def test_scenarios_end_the_same_on_a_server(request, installation, tmp_path):
+def test_scenarios_end_the_same_on_a_server(request, installation, tmp_path, monkeypatch):
+    # A Bench takes sys.stdout for itself while it runs in another thread.
+    monkeypatch.setattr(check, "print", partial(print, file=sys.stdout), raising=False)
     home = make_home(request, installation, tmp_path / "home")
     home.dags.rmdir()
     scenarios = [check.Scenario(HERE / "dags" / f"{path.stem}.py") for path in sorted(HERE.glob("expected/*.json"))]

@@ -45,7 +45,8 @@ def worker(
     verbose: Verbose = False,
 ) -> None:
     """Run the tasks of some queues. TERM lets those that run finish, and a second TERM stops them."""
-    from tradewind.scheduler.service_logs import start_logging
+    from tradewind.config.logs import wants_json_logs
+    from tradewind.scheduler.service_logs import announce, start_logging
     from tradewind.services import celery_workers
 
     if team is not None:
@@ -57,7 +58,7 @@ def worker(
     names = list(dict.fromkeys(common.comma_separated(queues) or [settings.default_queue]))
     places = _most_of(autoscale) or concurrency or settings.worker_concurrency
     for warning in settings.misspelt_keys():
-        say(warning)
+        (announce if wants_json_logs(settings) else say)(warning)
     if daemon:
         celery_workers.check_settings(settings)
         state = settings.home.state

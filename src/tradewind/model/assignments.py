@@ -53,6 +53,7 @@ class Greeting(Struct, frozen=True):
 
     protocol: int
     namespace: str
+    now: datetime | None = None
 
 
 class Order(Struct, frozen=True):

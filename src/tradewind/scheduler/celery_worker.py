@@ -5,6 +5,7 @@ import contextlib
 import logging
 import os
 import secrets
+import shutil
 import signal
 import time
 from collections.abc import Sequence
@@ -279,6 +280,17 @@ class CeleryWorker(Station):
         if not held.has_exited:
             self._consumer.add_places(1)
         super()._exited(held)
+
+    def _forget(self, held: Held) -> None:
+        assert isinstance(held, _Taken)
+        if held.is_refused and held.log.has_unsent:
+            # It may be all that tells what a try did while it was cut off.
+            kept = self._settings.home.logs / "unsent" / f"{held.attempt_id}.log"
+            with contextlib.suppress(OSError):
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(held.log.path, kept)
+                log.warning("The rest of the log of %s can no longer be sent. All of it is in %s", held.name, kept)
+        super()._forget(held)
 
     async def _answer(self, question: Question) -> Answer:
         outage_seen = False

@@ -1,5 +1,7 @@
 """A Celery worker's side of the execution API. Every request may be sent again."""
 
+import io
+from datetime import UTC, datetime
 from typing import TypeVar
 
 import msgspec
@@ -14,6 +16,8 @@ T = TypeVar("T")
 _CONNECT_SECONDS = 3
 # A write may wait half as long for its turn, and a task's question for a custom timetable.
 _ANSWER_SECONDS = 60
+# A worker's clock dates the ends of its tasks, and from those count retry delays and the lives of keys.
+_MOST_SKEW_SECONDS = 60
 _ADVICE = "Check that it is up, and [core] execution_api_server_url."
 
 
@@ -30,6 +34,11 @@ class ExecutionClient:
         greeting = self._request("GET", "greeting", None, Greeting, _CONNECT_SECONDS)
         if greeting.protocol != PROTOCOL:
             raise UnavailableError(f"The web server at {self.url} runs another release. Install the same on both.")
+        if greeting.now and abs(skew := (datetime.now(UTC) - greeting.now).total_seconds()) > _MOST_SKEW_SECONDS:
+            raise UnavailableError(
+                f"This machine's clock is about {abs(skew) / 60:.0f} min {'ahead of' if skew > 0 else 'behind'} that "
+                f"of the web server at {self.url}, so it takes no tasks. Set both, as with NTP."
+            )
         return greeting
 
     def exchange(self, reports: Reports, seconds: float = _ANSWER_SECONDS) -> list[Reply]:
@@ -49,13 +58,15 @@ class ExecutionClient:
             return Answer(refusal="This attempt has been given up, so it may ask nothing more.")
 
     def _request(self, method: str, name: str, body: object, kind: type[T], seconds: float, bearer: str = "") -> T:
+        data = b"" if body is None else msgspec.json.encode(body)
         try:
             response = self._pool.urlopen(
                 method,
                 f"{self.url}/{name}",
-                body=None if body is None else msgspec.json.encode(body),
+                # As a file, which is sent block by block: the timeout for connecting is also that of each send.
+                body=io.BytesIO(data),
                 # Not Authorization, which a proxy in front may want for itself.
-                headers={"Content-Type": "application/json", "X-Attempt-Key": bearer},
+                headers={"Content-Type": "application/json", "Content-Length": str(len(data)), "X-Attempt-Key": bearer},
                 timeout=urllib3.Timeout(connect=min(seconds, _CONNECT_SECONDS), read=seconds),
                 redirect=False,
             )

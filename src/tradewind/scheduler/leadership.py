@@ -96,11 +96,11 @@ class Leadership:
 
     def _take_lead(self) -> Lease | None:
         with self._store.read() as transaction:
-            if rival := current_leader(transaction, self._home):
+            if rival := self._rival(transaction):
                 return rival
         self._hold_lock()
         with self._store.write() as transaction:
-            if rival := current_leader(transaction, self._home):
+            if rival := self._rival(transaction):
                 return rival
             self.term = transaction.head.lease().term + 1
             self._extend(transaction)
@@ -108,6 +108,14 @@ class Leadership:
             if path != self._lock_path:
                 path.unlink(missing_ok=True)
         return None
+
+    def _rival(self, transaction: Transaction) -> Lease | None:
+        """A command that leads at home elsewhere cannot be asked to step down, so a scheduler deposes it."""
+        lease = current_leader(transaction, self._home)
+        # On SQLite nothing would tell the next leader of the command's running tasks.
+        if lease and self._is_scheduler and not lease.is_scheduler and not self._store.database.is_sqlite:
+            return lease if (self._home.run / f"{lease.holder}.leader").exists() else None
+        return lease
 
     def _hold_lock(self) -> None:
         """The kernel drops the lock when we die, so that a restart need not wait out the lease."""

@@ -1,13 +1,18 @@
 """The environment in which tasks run, where `airflow`, as a command and as an import, is Tradewind."""
 
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
 
+from tradewind.config.celery import WORKER_VARIABLE
 from tradewind.config.settings import Settings
 from tradewind.worker.digests import digest_of
 
+_BROKER_VARIABLES = re.compile(
+    r"(TRADEWIND|AIRFLOW)__CELERY__(BROKER_URL|RESULT_BACKEND)(_CMD|_SECRET)?", re.IGNORECASE
+)
 _COMMAND = '#!/bin/sh\nexec {python} -P -m tradewind "$@"\n'
 # Another Python that a task starts, such as a real Airflow's own, keeps its own `airflow`.
 _MODULE = """\
@@ -35,6 +40,9 @@ def paths_with_airflow(shims: Path) -> dict[str, str]:
 def worker_environment(settings: Settings) -> dict[str, str]:
     shims = settings.home.run / f"shims-{digest_of(os.fsencode(sys.executable))[:8]}"
     environment = os.environ | paths_with_airflow(shims)
+    if WORKER_VARIABLE in environment:
+        # The broker holds the tokens of other attempts, and a task that prints its environment would log the password.
+        environment = {name: value for name, value in environment.items() if not _BROKER_VARIABLES.fullmatch(name)}
     # Absolute, because a task may change its folder before it calls `airflow`. DAG files often read the latter.
     environment["TRADEWIND_HOME"] = environment["AIRFLOW_HOME"] = str(settings.home.root)
     return environment

@@ -37,8 +37,7 @@ def run_worker(settings: Settings, queues: Sequence[str], concurrency: int, pid_
         await CeleryWorker(settings, broker_address(settings), execution_url(settings), queues, concurrency).run()
 
     with contextlib.ExitStack() as stack:
-        if pid_file:
-            pid_file.write_text(f"{os.getpid()}\n")
+        if pid_file and _write_pid(pid_file, os.getpid()):
             stack.callback(pid_file.unlink, missing_ok=True)
         asyncio.run(work())
     log.info("Stopped")
@@ -57,16 +56,34 @@ def start_in_background(words: Sequence[str], pid_file: Path, stdout: Path, stde
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True, umask=umask
         )
-    pid_file.write_text(f"{process.pid}\n")
+    _write_pid(pid_file, process.pid)
     return process.pid
 
 
-def stop_worker(pid_file: Path) -> int:
-    """Has it drain. Gives its process id."""
+def _write_pid(pid_file: Path, process_id: int) -> bool:
+    """Not over that of another worker, which `celery stop` would then never find."""
+    if (other := _worker_named_in(pid_file)) and other.pid != process_id:
+        log.warning(
+            "%s names the worker %d, so `celery stop` will not stop this one. Give it a --pid.", pid_file, other.pid
+        )
+        return False
+    pid_file.write_text(f"{process_id}\n")
+    return True
+
+
+def _worker_named_in(pid_file: Path) -> psutil.Process | None:
     with contextlib.suppress(FileNotFoundError, ValueError, psutil.Error):
         process = psutil.Process(int(pid_file.read_text()))
         # The number may have been given to a stranger since.
         if "worker" in process.cmdline() and process.create_time() <= pid_file.stat().st_mtime + 1:
+            return process
+    return None
+
+
+def stop_worker(pid_file: Path) -> int:
+    """Has it drain. Gives its process id."""
+    if process := _worker_named_in(pid_file):
+        with contextlib.suppress(psutil.Error):
             process.send_signal(signal.SIGTERM)
             return process.pid
     raise NotFoundError(f"{pid_file} names no running worker. Give the --pid that the worker was started with.")

@@ -2,7 +2,8 @@
 
 import logging
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from datetime import UTC, datetime
 
 from tradewind.model.assignments import PROTOCOL, Assignment, Greeting, Reply, Report, Reports, Request, Standing
 from tradewind.model.calls import DeleteState, GetState, SetState
@@ -19,6 +20,8 @@ from tradewind.worker.messages import Answer, Reported
 # Storage that has failed is left alone this long, so that waiting for it slows no claim and no outcome.
 _STORAGE_REST_SECONDS = 5
 _STORAGE_THREADS = 16
+# The same for storage that hangs. What it stores later is found when the piece is sent again.
+_STORAGE_WAIT_SECONDS = 3
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +34,7 @@ class Execution:
         self._storage_threads = ThreadPoolExecutor(_STORAGE_THREADS)
         self._storage_outage = Outage("The log storage")
         self._storage_rests_until = 0.0
+        self._overdue: set[Future[int | None]] = set()
 
     def greeting(self) -> Greeting:
         with self._store.read() as transaction:
@@ -38,7 +42,7 @@ class Execution:
         if namespace is None:
             with self._store.write() as transaction:
                 namespace = transaction.assignments.ensure_namespace()
-        return Greeting(PROTOCOL, namespace)
+        return Greeting(PROTOCOL, namespace, datetime.now(UTC))
 
     def holder(self, attempt_id: str, key: str) -> Assignment | None:
         """The attempt, if this key acts for it."""
@@ -68,9 +72,16 @@ class Execution:
         return replies
 
     def _store_logs(self, parts: list[tuple[Assignment, Report]]) -> dict[str, int | None]:
-        is_slow = len(parts) > 1 and log_store(self._installation).is_remote
-        sizes = self._storage_threads.map(self._store_log, parts) if is_slow else map(self._store_log, parts)
-        return {row.attempt_id: size for (row, _), size in zip(parts, sizes, strict=True)}
+        if not (parts and log_store(self._installation).is_remote):
+            return {part[0].attempt_id: self._store_log(part) for part in parts}
+        if self._overdue:
+            return {}
+        storing = {self._storage_threads.submit(self._store_log, part): part[0].attempt_id for part in parts}
+        done, overdue = wait(storing, _STORAGE_WAIT_SECONDS)
+        for each in overdue:
+            self._overdue.add(each)
+            each.add_done_callback(self._overdue.discard)
+        return {storing[each]: each.result() for each in done}
 
     def _store_log(self, sent: tuple[Assignment, Report]) -> int | None:
         row, part = sent[0], sent[1].log
