@@ -26,7 +26,7 @@ def main():
     parser = argparse.ArgumentParser("python -m tests.chaos", description=__doc__)
     parser.add_argument("--tasks", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--timeout", type=int, default=10, help="task_instance_heartbeat_timeout, in seconds")
+    parser.add_argument("--timeout", type=int, default=20, help="task_instance_heartbeat_timeout, in seconds")
     parser.add_argument("--once", action="store_true", help="deal each fault once, not until the tasks are done")
     parser.add_argument("--keep", action="store_true", help="keep the homes and logs, as after a failure")
     options = parser.parse_args()

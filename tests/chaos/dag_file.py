@@ -93,6 +93,7 @@ for dag_id, shape in PLAN["dags"].items():
         end_date=datetime.fromisoformat(shape["days"][-1]),
         catchup=True,
         max_active_runs=shape["runs_at_once"],
+        max_active_tasks=32,
         is_paused_upon_creation=dag_id == "backfilled",
         # However many faults hit a task, it is not given up.
         default_args={"retries": 1000, "retry_delay": timedelta(0)},

@@ -18,7 +18,7 @@ from tradewind.store.database import StoreError
 
 # For one thing to happen, such as a takeover. It allows for a machine that has much else to do.
 PATIENCE_SECONDS = 150
-_PLACES = 12
+_PLACES = 20
 
 
 class Stuck(Exception):
@@ -35,7 +35,7 @@ class Installation:
         self.web = Host("web", 2, home, "webserver")
         self._url = f"http://{self.web.address}:{home.port}"
         home.set(webserver__web_server_host=self.web.address, core__execution_api_server_url=f"{self._url}/execution/")
-        home.set(scheduler__task_instance_heartbeat_timeout=timeout_seconds, core__parallelism=64)
+        home.set(scheduler__task_instance_heartbeat_timeout=timeout_seconds, core__parallelism=160)
         self.schedulers = [Host(f"scheduler{n}", 10 + n, home.add_machine(), "scheduler") for n in (1, 2)]
         self.workers = [
             Host(f"worker{n}", 20 + n, home.add_worker(), "celery", "worker", "-c", _PLACES) for n in (1, 2, 3)
@@ -107,7 +107,12 @@ class Installation:
         days = self.plan["dags"][dag_id]["days"]
         dates = {"from_date": f"{days[1]}T00:00:00Z", "to_date": f"{days[-1]}T00:00:00Z"}
         self._post("PATCH", f"dags/{dag_id}", {"is_paused": False})
-        self._post("POST", "backfills", {"dag_id": dag_id, "run_backwards": True, "max_active_runs": 2, **dates})
+        order = {
+            "dag_id": dag_id,
+            "run_backwards": True,
+            "max_active_runs": self.plan["dags"][dag_id]["runs_at_once"] + 1,
+        }
+        self._post("POST", "backfills", order | dates)
 
     def records(self, look=lambda records: records):
         """Gives what `look` makes of all that was written so far."""

@@ -35,14 +35,16 @@ def make_plan(task_count, timeout_seconds, seed):
         "long_shell": Task((), "shell", long_ticks),
         "after": Task(("long", "long_shell")),
     }
+    # A lost task holds up its run for a timeout, and others must be there to go on.
+    many = max(task_count // 200, 2)
     dags = {
         "stubborn": _dag(stubborn, 1, is_scheduled=False),
         "long": _dag(long, max(task_count // 500, 1), runs_at_once=2),
-        "fans": _dag(_FAN, task_count // 30, runs_at_once=2),
-        "backfilled": _dag(_MAPPED, task_count // 32, runs_at_once=1),
-        "triggered": _dag(_FAN, task_count // 60, is_scheduled=False),
+        "fans": _dag(_FAN, task_count // 30, runs_at_once=many),
+        "backfilled": _dag(_MAPPED, task_count // 32, runs_at_once=many // 2),
+        "triggered": _dag(_FAN, task_count // 60, is_scheduled=False, runs_at_once=many),
     }
-    dags["chains"] = _dag(_CHAIN, -((len(expected_tasks(dags)) - task_count) // len(_CHAIN)))
+    dags["chains"] = _dag(_CHAIN, -((len(expected_tasks(dags)) - task_count) // len(_CHAIN)), runs_at_once=2 * many)
     return {"seed": seed, "dags": dags}
 
 
