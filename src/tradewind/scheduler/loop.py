@@ -121,7 +121,7 @@ class _Term:
         self._dispatcher = Dispatcher(self._executor, is_shared=not store.database.is_sqlite)
         self._calls = Calls(store, settings)
         self._callbacks = Callbacks(settings.home, store, self._launch_callback, self._callback_taken)
-        self._triggers = Triggers(self._parents, self._trigger_fired)
+        self._triggers = Triggers(store, self._parents, self._trigger_fired)
         self._timetables = Timetables(settings, store, self._parents, self._timetable_answered)
         # The processes of attempts, until they exit. One lives on after its outcome to run its callbacks.
         self._children: dict[str, Child] = {}

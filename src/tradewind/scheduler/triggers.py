@@ -10,6 +10,7 @@ from tradewind.config.archives import archive_of
 from tradewind.model.changes import Deferred, Watch
 from tradewind.model.deferrals import Awakening, Resumption
 from tradewind.scheduler.parents import Parents
+from tradewind.store.store import Store
 from tradewind.worker.family import describe_exit
 from tradewind.worker.messages import (
     MAX_LINE_BYTES,
@@ -39,7 +40,8 @@ class _Host:
 class Triggers:
     """All share one worker. After it has crashed, its triggers get one for each DAG file, which isolates the cause."""
 
-    def __init__(self, parents: Parents, report: Callable[[str, Resumption], None]) -> None:
+    def __init__(self, store: Store, parents: Parents, report: Callable[[str, Resumption], None]) -> None:
+        self._store = store
         self._parents = parents
         self._report = report
         self._wanted: dict[str, Deferred] = {}

@@ -18,12 +18,11 @@ from tradewind.config.home import Home
 from tradewind.model.calls import AnswerT, AnyCall, Call, DeleteState, GetState, PullXComs, PushXCom, SetState, XCom
 from tradewind.model.errors import TradewindError
 from tradewind.model.runs import RETURN_VALUE_KEY
+from tradewind.model.xcom_limits import fault_of_xcom
 from tradewind.worker.messages import Question, TaskJob, XComsPushed, answer_decoder, as_line
 
 _RECONNECT_SECONDS = 0.1
 _SILENCE_MILLISECONDS = 1000
-_MAX_XCOM_BYTES = 64 << 20
-_MAX_XCOM_KEY_CHARACTERS = 512
 # A task may have restored SIGPIPE, and must not die of a scheduler's restart.
 _NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 
@@ -181,13 +180,8 @@ class TaskRuntime:
         return None
 
     def _push(self, call: PushXCom) -> None:
-        if len(call.key) > _MAX_XCOM_KEY_CHARACTERS or not call.key.isprintable():
-            raise TradewindError(f"An XCom's key is printable text of up to {_MAX_XCOM_KEY_CHARACTERS} characters.")
-        if len(call.json) > _MAX_XCOM_BYTES:
-            raise TradewindError(
-                f"The XCom {call.key!r} is {len(call.json) >> 20} MiB, and the limit is {_MAX_XCOM_BYTES >> 20} MiB. "
-                "Write the data to a file or a table, and pass its name."
-            )
+        if fault := fault_of_xcom(self._job.instance.key, call.key, call.json):
+            raise TradewindError(fault)
         self.pushed[call.key] = call.json
         # Other tasks may read a pushed value while this one runs. The return value comes with the outcome.
         if call.key != RETURN_VALUE_KEY and not self._job.trial:

@@ -7,7 +7,7 @@ from msgspec import Raw, Struct
 
 from tradewind.model.callbacks import Callback
 from tradewind.model.calls import AnyCall
-from tradewind.model.changes import Deferred
+from tradewind.model.changes import Deferred, DeferredTask
 from tradewind.model.dag_files import ParsedFile
 from tradewind.model.deferrals import Resumption
 from tradewind.model.plugins import PluginReport
@@ -105,6 +105,8 @@ class RunTrigger(Struct, tag=True):
 
 class StopTrigger(Struct, tag=True):
     deferral_id: str
+    # Set if the task was cleared, marked or deleted, so that what it waited for is to be stopped too.
+    killed: DeferredTask | None = None
 
 
 class HostReady(Struct, tag=True):
