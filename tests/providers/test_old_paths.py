@@ -8,8 +8,8 @@ from tradewind.airflow_names import hook
 from tradewind.airflow_names.old_paths import old_paths
 from tradewind.authoring.connections import Connection
 from tradewind.authoring.exceptions import AirflowException
-from tradewind.authoring.provider_packages import provider_of_module
 from tradewind.authoring.task_decorator import task
+from tradewind.model.provider_packages import provider_of_module
 from tradewind.model.states import Dialect
 
 

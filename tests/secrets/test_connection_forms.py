@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tradewind.authoring.connections import Connection
-from tradewind.model.connection_forms import InvalidConnection, from_text, to_uri
+from tradewind.model.connection_forms import InvalidConnection, from_fields, from_text, to_uri
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("connection_forms.jsonl").read_text().splitlines()]
 
@@ -47,3 +47,15 @@ def test_a_bad_connection_is_refused_without_showing_its_password(text, remedy):
     with pytest.raises(InvalidConnection, match=remedy) as refusal:
         from_text("c", text)
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("given", "conn_type"),
+    [("Postgres", "postgres"), (" postgres ", "postgres"), ("PostgreSQL", "postgres"), (" MyOwn", "MyOwn")],
+)
+def test_a_type_and_a_port_as_people_and_spreadsheets_write_them(given, conn_type):
+    for port in (5432.0, "5432.0"):
+        record = from_fields("c", {"conn_type": given, "port": port})
+        assert (record.conn_type, record.port) == (conn_type, 5432)
+    with pytest.raises(InvalidConnection, match="whole number"):
+        from_fields("c", {"conn_type": given, "port": 5432.5})

@@ -2,7 +2,7 @@
 
 import re
 
-from tradewind.authoring.provider_packages import install_advice, provider_of_module
+from tradewind.model.provider_packages import install_advice, provider_of_module
 
 # From a pattern for the whole of a missing dotted name, less "airflow.". The first that matches is given.
 _ADVICE = {

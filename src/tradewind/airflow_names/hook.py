@@ -18,9 +18,9 @@ from tradewind.authoring import plugins
 from tradewind.authoring.collection import current_collection, note_airflow_2_argument
 from tradewind.authoring.evidence import Sighting
 from tradewind.authoring.modules import add_users_folders
-from tradewind.authoring.provider_packages import PROVIDERS, install_advice, is_family, provider_of_module
 from tradewind.config.settings import Settings
 from tradewind.model.errors import TradewindError
+from tradewind.model.provider_packages import PROVIDERS, install_advice, is_family, provider_of_module
 from tradewind.model.states import Dialect
 
 _EXAMPLES = "airflow.example_dags"

@@ -5,7 +5,7 @@ import sys
 from functools import cache
 from typing import Any
 
-from tradewind.authoring.provider_packages import PROVIDERS, provider_of_module
+from tradewind.model.provider_packages import PROVIDERS, provider_of_module
 
 _OURS = "former."
 # Airflow 3 still has these, so they show nothing of a file's dialect.

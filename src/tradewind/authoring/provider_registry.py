@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from tradewind.authoring.exceptions import AirflowException
-from tradewind.authoring.provider_packages import install_advice, provider_of_connection_type, provider_of_module
 from tradewind.authoring.utilities import import_string
+from tradewind.model.provider_packages import install_advice, provider_of_connection_type, provider_of_module
 
 # Tradewind has these operators and hooks itself.
 _STANDARD = "apache-airflow-providers-standard"

@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 from msgspec.structs import replace
 
 from tradewind.model.errors import TradewindError, did_you_mean
+from tradewind.model.provider_packages import provider_of_connection_type
 from tradewind.model.secrets import ConnectionRecord
 
 # The query parameter that carries an `extra` which is not a flat object of strings.
@@ -57,7 +58,7 @@ def from_uri(conn_id: str, uri: str) -> ConnectionRecord:
     query = dict(parse_qsl(parts.query, keep_blank_values=True))
     return ConnectionRecord(
         conn_id=conn_id,
-        conn_type=type_named((match["type"] or "").lower()),
+        conn_type=_type_named((match["type"] or "").lower()),
         host=f"{match['protocol'].lower()}://{host}" if host and match["protocol"] else host,
         schema=unquote(parts.path[1:]),
         login=parts.username and unquote(parts.username),
@@ -75,7 +76,7 @@ def from_json(conn_id: str, text: str) -> ConnectionRecord:
     if not isinstance(fields, dict):
         raise InvalidConnection(conn_id, 'write it as a JSON object, such as {"conn_type": "http", "host": "..."}.')
     if isinstance(fields.get("conn_type"), str):
-        fields["conn_type"] = type_named(fields["conn_type"].strip())
+        fields["conn_type"] = _type_named(fields["conn_type"].strip())
     return from_fields(conn_id, fields)
 
 
@@ -95,7 +96,7 @@ def from_fields(conn_id: str, fields: Mapping[str, Any]) -> ConnectionRecord:
             raise InvalidConnection(conn_id, "give `uri` or the separate fields, not both.")
         return replace(from_uri(conn_id, uri), description=texts.get("description"))
     if "conn_type" in texts:
-        texts["conn_type"] = texts["conn_type"].strip()
+        texts["conn_type"] = _as_hooks_spell_it(texts["conn_type"].strip())
     if texts.get("password") == "":
         del texts["password"]
     extra = given.get("extra", given.get("extra_dejson"))
@@ -139,8 +140,14 @@ def to_uri(record: ConnectionRecord) -> str:
     return uri
 
 
-def type_named(name: str) -> str:
+def _type_named(name: str) -> str:
     return "postgres" if name == "postgresql" else name.replace("-", "_")
+
+
+def _as_hooks_spell_it(conn_type: str) -> str:
+    """A type of the user's own keeps its case."""
+    name = _type_named(conn_type.lower())
+    return name if provider_of_connection_type(name) else conn_type
 
 
 def _text(conn_id: str, name: str, value: object) -> str:

@@ -13,10 +13,10 @@ import psutil
 from tradewind.airflow_names.old_paths import old_modules
 from tradewind.authoring import plugins
 from tradewind.authoring.configuration import conf
-from tradewind.authoring.provider_packages import PROVIDERS, provider_of_module
 from tradewind.authoring.provider_registry import apaches_declarations
 from tradewind.authoring.utilities import patch_environ
 from tradewind.config.settings import Settings
+from tradewind.model.provider_packages import PROVIDERS, provider_of_module
 from tradewind.worker import logs
 
 # Libraries that keep no state of a task's from import. A company's own package may, so it has to be named.

@@ -5,8 +5,8 @@ Each module here imports its provider, so none is imported until a file asks for
 
 from typing import Any
 
-from tradewind.authoring.provider_packages import PROVIDERS
 from tradewind.authoring.utilities import import_string
+from tradewind.model.provider_packages import PROVIDERS
 
 
 def provided(path: str) -> Any:

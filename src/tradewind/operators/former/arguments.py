@@ -10,7 +10,7 @@ from typing import Any
 from tradewind.authoring.base_operator import BaseOperator
 from tradewind.authoring.connections import Connection, keep_in_process
 from tradewind.authoring.hooks import BaseHook
-from tradewind.authoring.provider_packages import PROVIDERS
+from tradewind.model.provider_packages import PROVIDERS
 from tradewind.operators.former import kubernetes, provided, slack
 from tradewind.operators.former.translation import Successors, applicable, successor_class, teach
 
