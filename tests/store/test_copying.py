@@ -2,6 +2,7 @@
 
 import hashlib
 import signal
+import sqlite3
 import subprocess
 import sys
 import tracemalloc
@@ -79,16 +80,29 @@ def test_a_backup_of_any_database_restores_into_any(home, source, kind, blank_da
     write_first_format(old := tmp_path / "old.db")
     old_bytes = old.read_bytes()
     settings = Settings(home.env | {"TRADEWIND__DATABASE__URL": blank_database(kind)})
-    database_copies.restore(settings, old)
+    database_copies.restore(settings, old, pauses=False)
     assert old.read_bytes() == old_bytes
     restored = Installation(settings, print)
     with closing(restored.store), restored.store.write() as transaction:
         transaction.pools.set(Pool("not yet committed", 1))
         database_copies.back_up(restored, backup := tmp_path / "odd ?%41 name.db")
     assert backup.stat().st_mode & 0o777 == 0o600
-    database_copies.restore(Settings(home.env | {"TRADEWIND__DATABASE__URL": f"sqlite:///{tmp_path}/new.db"}), backup)
+    settings = Settings(home.env | {"TRADEWIND__DATABASE__URL": f"sqlite:///{tmp_path}/new.db"})
+    database_copies.restore(settings, backup, pauses=False)
     with closing(Store(f"sqlite:///{tmp_path}/new.db", tmp_path)) as store:
         assert contents(store) == before
+
+
+def test_a_restore_pauses_what_would_run_again(home, tmp_path):
+    write_first_format(backup := tmp_path / "old.db")
+    with closing(sqlite3.connect(backup)) as file, file:
+        file.execute("UPDATE dag SET paused = dag_id <> 'open'")
+        assert file.execute("UPDATE backfill SET state = 'active'").rowcount
+    said = home.run("db", "restore", backup).stderr
+    assert "run again: open\n" in said and "--from-next" in said and "backfill resume" in said
+    with home.store.read() as transaction:
+        assert {record.paused for record, _ in transaction.dags.with_specs()} == {True}
+        assert {each.state for each in transaction.backfills.all()} == {"paused"}
 
 
 def test_a_backup_is_made_beside_a_scheduler_and_a_copy_is_not(home, tmp_path):

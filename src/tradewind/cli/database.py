@@ -133,13 +133,29 @@ def backup(
 
 @app.command()
 def restore(
-    path: Annotated[Path, Argument(metavar="FILE", help="What `db backup` made.")], output: Output = Format.TABLE
+    path: Annotated[Path, Argument(metavar="FILE", help="What `db backup` made.")],
+    keep_unpaused: Annotated[
+        bool, Option("--keep-unpaused", help="Pause nothing. What has run since the backup then runs again.")
+    ] = False,
+    output: Output = Format.TABLE,
 ) -> None:
-    """Fill the database from a backup. It has to be empty, as it is after `db reset`."""
+    """Fill the database from a backup, with its DAGs paused. It has to be empty, as it is after `db reset`."""
     from tradewind.config.settings import Settings
     from tradewind.services import database_copies
 
-    _show_copied(*database_copies.restore(Settings(os.environ), path), output)
+    restored = database_copies.restore(Settings(os.environ), path, pauses=not keep_unpaused)
+    _show_copied(restored.name, restored.counts, output)
+    if restored.dag_ids:
+        say(
+            f"These DAGs were paused, or what has run since the backup would run again: {' '.join(restored.dag_ids)}\n"
+            "Go on with `tradewind dags unpause DAG_ID`, and add --from-next to pass over the runs that are due. A run "
+            "that was open at the backup goes on either way, so see `tradewind dags list-runs DAG_ID` first."
+        )
+    if restored.backfill_ids:
+        say(
+            f"These backfills were paused: {' '.join(map(str, restored.backfill_ids))}\n"
+            "Go on with `tradewind backfill resume ID`."
+        )
 
 
 def _show_copied(name: str, counts: dict[str, int], output: Format) -> None:

@@ -4,11 +4,13 @@ import sqlite3
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import URL
 
 from tradewind.config.airflow_home import AirflowHome
 from tradewind.config.settings import Settings
+from tradewind.model.backfills import BackfillState
 from tradewind.model.errors import ConflictError, NotFoundError, TradewindError
 from tradewind.scheduler.leadership import current_leader
 from tradewind.services.installation import Installation
@@ -64,8 +66,16 @@ def back_up(installation: Installation, path: Path) -> None:
         release(target)
 
 
-def restore(settings: Settings, path: Path) -> tuple[str, dict[str, int]]:
-    """Into the database that the settings name, which has to be empty. Gives what `copy_to` does."""
+class Restored(NamedTuple):
+    name: str
+    counts: dict[str, int]
+    # Those that the restore has paused.
+    dag_ids: list[str]
+    backfill_ids: list[int]
+
+
+def restore(settings: Settings, path: Path, *, pauses: bool = True) -> Restored:
+    """Into the database that the settings name, which has to be empty."""
     if not path.is_file():
         raise NotFoundError(f"There is no file {path}. Name one that `tradewind db backup` made.")
     url = AirflowHome(settings).our_database_url()
@@ -76,14 +86,27 @@ def restore(settings: Settings, path: Path) -> tuple[str, dict[str, int]]:
         with closing(sqlite3.connect(working_copy)) as file:
             if not file.execute(f"PRAGMA table_info({VERSION_TABLE})").fetchall():
                 raise TradewindError(f"{path} is not Tradewind's. Name a file that `tradewind db backup` made.")
-        with (
-            closing(Store(_url_of(working_copy), Path(folder))) as source,
-            closing(Database(url)) as target,
-            source.database.reading() as snapshot,
-        ):
-            counts = copy_rows(snapshot, target, settings.home.run)
+        with closing(Store(_url_of(working_copy), Path(folder))) as source, closing(Database(url)) as target:
+            # Before the copy, so that no scheduler ever sees them unpaused.
+            dag_ids, backfill_ids = _pause_everything(source) if pauses else ([], [])
+            with source.database.reading() as snapshot:
+                counts = copy_rows(snapshot, target, settings.home.run)
             release(target)
-            return target.name, counts
+            return Restored(target.name, counts, dag_ids, backfill_ids)
+
+
+def _pause_everything(store: Store) -> tuple[list[str], list[int]]:
+    """What has run since the backup is not in it, and would run again."""
+    with store.write() as transaction:
+        records = [record for record, _ in transaction.dags.with_specs() if not record.paused]
+        for record in records:
+            record.paused, record.draining_since, record.next_run, record.next_run_basis = True, None, None, None
+        transaction.dags.save(records)
+        backfills = [each for each in transaction.backfills.open() if each.state is BackfillState.ACTIVE]
+        for backfill in backfills:
+            backfill.state = BackfillState.PAUSED
+        transaction.backfills.save(backfills)
+    return sorted(record.dag_id for record in records), [backfill.id for backfill in backfills]
 
 
 def _url_of(path: Path) -> str:
