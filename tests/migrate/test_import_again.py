@@ -122,3 +122,21 @@ def test_logs_go_to_the_shared_folder_from_a_home_elsewhere(home, tmp_path):
     assert [(dag["dag_id"], dag["has_file"]) for dag in report["dags"]] == [("etl", False)]
     assert not list((home.state / "logs").rglob("*.log"))
     assert "doubling 4" in home.run("tasks", "logs", "etl", "double", "by_hand", "--map-index", "1").stdout
+
+
+def test_the_shared_folder_gets_logs_that_were_imported_before_it_was_set_and_what_a_log_gains(airflow_home, tmp_path):
+    home, airflow = airflow_home, Recorded(airflow_home.root, 2)
+    run_import(home, "etl")
+    home.set(logging__remote_base_log_folder=tmp_path / "shared")
+    log = home.root / f"logs/dag_id=daily/run_id={FIRST}/task_id=first/attempt=1.log"
+    log.parent.mkdir(parents=True)
+    log.write_text("deferred\n")
+    log.with_name("attempt=1.log.trigger.7.log").write_text("from its trigger\n")
+    run_import(home, "etl", "daily")
+    log.write_text("deferred\nresumed\n")
+    airflow.sql("UPDATE dag_run SET state = 'failed' WHERE dag_id = 'daily' AND run_id = ?", FIRST)
+    run_import(home, "daily")
+    shutil.rmtree(home.state / "logs")
+    assert "doubling 4" in home.run("tasks", "logs", "etl", "double", "by_hand", "--map-index", "1").stdout
+    shown = home.run("tasks", "logs", "daily", "first", FIRST).stdout
+    assert shown == "deferred\nfrom its trigger\nresumed\n"

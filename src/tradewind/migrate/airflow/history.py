@@ -62,7 +62,9 @@ class History:
 
     def _wants_logs(self, mark: ImportMark) -> bool:
         may_be_found = self._job.origin.is_logs_folder_given and any(what == _LOGS for what, _, _ in mark.leftovers)
-        return self._logs is not None and (may_be_found or not mark.has_logs)
+        if self._logs is None:
+            return False
+        return may_be_found or not mark.has_logs or self._logs.has_unshipped(self._dag_id, mark.name)
 
     def _bring_batch(self, batch: list[Found]) -> None:
         self._reader.read(batch)

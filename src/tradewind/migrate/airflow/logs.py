@@ -12,11 +12,11 @@ from jinja2 import StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
 from tradewind.migrate.airflow.database import View
-from tradewind.migrate.airflow.job import Job
+from tradewind.migrate.airflow.job import Job, digest_of
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.states import Dialect
 from tradewind.store.logs.log_store import MAX_PIECE_BYTES, LogStore
-from tradewind.worker.logs import log_name
+from tradewind.worker.logs import folder_of_logs, log_name, writer_link
 
 # Airflow's layout before 2.3, which was the first to note each run's.
 _OLDEST_TEMPLATE = "{{ ti.dag_id }}/{{ ti.task_id }}/{{ ts }}/{{ try_number }}.log"
@@ -53,13 +53,20 @@ class LogCopier:
                 *sorted(each for each in path.parent.iterdir() if each.name.startswith(f"{path.name}.trigger")),
             ]
             name = log_name(instance.key, try_number)
-            if not self._job.is_dry and (may_replace or not os.path.exists(self._store.local_path(name))):
-                self._write(name, self._pieces(parts))
+            if not self._job.is_dry:
+                self._write(name, parts, may_replace=may_replace)
         except (PermissionError, FileNotFoundError) as error:
             if not str(error.filename).startswith(str(path.parent)):
                 raise
             return False
         return True
+
+    def has_unshipped(self, dag_id: str, run_id: str) -> bool:
+        """Whether an import from before the remote storage was set has left a log of that run on this machine."""
+        if not self._store.is_remote:
+            return False
+        paths = Path(self._store.local_path(folder_of_logs(dag_id, run_id))).rglob("*.log")
+        return any(not os.path.lexists(writer_link(str(path))) for path in paths)
 
     def _path(self, template: str, run: Run, instance: TaskInstance, try_number: int) -> Path | None:
         try:
@@ -69,7 +76,7 @@ class LogCopier:
         # A run's id is users' text, and can hold "..".
         return path if path.is_relative_to(self._folder) and os.path.isfile(path) else None
 
-    def _pieces(self, paths: list[Path]) -> Iterator[bytes]:
+    def _pieces(self, *paths: Path) -> Iterator[bytes]:
         for path in paths:
             with path.open("rb") as file:
                 yield from self._read(file)
@@ -81,19 +88,24 @@ class LogCopier:
                 piece = b"".join(_as_text(line) if line.startswith(_JSON_LINE) else line for line in lines)
             yield from (piece[start : start + MAX_PIECE_BYTES] for start in range(0, len(piece), MAX_PIECE_BYTES))
 
-    def _write(self, name: str, pieces: Iterator[bytes]) -> None:
-        if self._store.is_remote:
-            offset = 0
-            for piece in pieces:
-                self._store.append(name, _WRITER, offset, piece)
-                offset += len(piece)
-            return
+    def _write(self, name: str, parts: list[Path], *, may_replace: bool) -> None:
         path = Path(self._store.local_path(name))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.imported")
-        with draft.open("wb") as file:
-            file.writelines(pieces)
-        draft.replace(path)
+        if self._store.is_remote and not path.exists():
+            # A stored log only grows, and each of its parts can have grown since an earlier import.
+            for part in parts:
+                writer, offset = _WRITER if part is parts[0] else digest_of(part.name), 0
+                for piece in self._pieces(part):
+                    self._store.append(name, writer, offset, piece)
+                    offset += len(piece)
+            return
+        if may_replace or not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_name(f".{path.name}.imported")
+            with draft.open("wb") as file:
+                file.writelines(self._pieces(*parts))
+            draft.replace(path)
+        if self._store.is_remote:
+            self._store.ship(name, is_last=True)
 
 
 @cache
