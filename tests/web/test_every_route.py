@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from fastapi import FastAPI
-from fastapi.routing import iter_route_contexts
+from fastapi import FastAPI, routing
 
 from tests.support.web import PASSWORD
 from tradewind.web.access import Rule, checks_attempts_keys, open_to_all
@@ -63,7 +62,9 @@ def rules_of(dependant):
 
 
 def routes_of(app):
-    return [route for route in iter_route_contexts(app.routes) if route.path != "/static"]
+    # Older releases, such as the one that Airflow pins, keep the routes in one flat list.
+    flattened = getattr(routing, "iter_route_contexts", iter)
+    return [route for route in flattened(app.routes) if route.path != "/static"]
 
 
 def without_a_rule(app):
