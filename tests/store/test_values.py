@@ -138,3 +138,49 @@ def test_a_result_or_dag_past_mysqls_packet_fails_alone(home, blank_database):
     assert home.states("d") == {"pushes": "failed", "fits": "success"}
     assert "max_allowed_packet" in home.instances("d")["pushes"].reason
     assert "max_allowed_packet" in home.run("dags", "list-import-errors", "-o", "json", exits=1).stdout
+
+
+PAST_AN_INDEX = """
+import random
+from airflow.sdk import DAG, BaseOperator, task
+from airflow.triggers.base import BaseTrigger, TaskSuccessEvent
+
+def name(length):
+    return "".join(map(chr, random.Random(length).sample(range(0x20000, 0x2A000), length)))
+
+class Ends(BaseTrigger):
+    def __init__(self, key):
+        self.key = key
+    def serialize(self):
+        return f"{__name__}.Ends", {"key": self.key}
+    async def run(self):
+        yield TaskSuccessEvent(xcoms={self.key: 1})
+
+class Defers(BaseOperator):
+    def execute(self, context):
+        self.defer(trigger=Ends(self.doc), method_name="execute")
+
+with DAG("d", schedule=None, is_paused_upon_creation=False):
+    @task(task_id=name(250))
+    def pushes(ti):
+        ti.xcom_push(name(500), 1)
+    pushes()
+    Defers(task_id=name(249), doc=name(500))
+    Defers(task_id="nul", doc="a\\0b")
+    Defers(task_id="fits", doc=name(512))
+"""
+
+
+def test_names_past_postgresqls_index_fail_alone(home, blank_database):
+    home.set(database__url=blank_database("postgresql"))
+    home.write("d.py", PAST_AN_INDEX)
+    home.write("long.py", PAST_AN_INDEX.replace('DAG("d"', "DAG(name(248)"))
+    home.run("dags", "trigger", "d")
+    home.start_scheduler()
+    home.finished_runs("d")
+    instances = home.instances("d")
+    assert instances.pop("fits").state == "success"
+    assert [each.state for each in instances.values()] == ["failed"] * 3
+    logs = [path.read_text() for path in (home.state / "logs").rglob("attempt=1.log")]
+    assert sum("An XCom's key" in log for log in logs) == 3
+    assert "Shorten one" in home.run("dags", "list-import-errors", "-o", "json", exits=1).stdout

@@ -4,10 +4,14 @@ import msgspec
 from msgspec.structs import replace
 
 from tradewind.model.dag_files import ParsedFile
-from tradewind.model.runs import Outcome, Result
+from tradewind.model.deferrals import Awakening, Resumption
+from tradewind.model.runs import Outcome, Result, TaskKey
+from tradewind.model.xcom_limits import MAX_NAMES_BYTES, fault_of_xcom
 from tradewind.store.database import Database
 
 _REMEDY = "raise max_allowed_packet on the MySQL server and restart Tradewind."
+# Leaves room for any run's id, and for a short key of an XCom.
+_MAX_IDS_BYTES = MAX_NAMES_BYTES - 4 * 250 - 60
 
 
 def _excess(value: object, database: Database) -> str | None:
@@ -35,9 +39,24 @@ def fitting_xcoms(pushed: dict[str, str], database: Database) -> dict[str, str]:
     return {key: json for key, json in pushed.items() if _excess(json, database) is None}
 
 
+def fitting_resumption(resumption: Resumption, owner: TaskKey, database: Database) -> Resumption:
+    fault = next(filter(None, (fault_of_xcom(owner, key, json) for key, json in resumption.xcoms.items())), None)
+    # Its payload is stored as JSON within JSON, and is measured so.
+    if excess := _excess(resumption, database):
+        fault = f"The trigger's event is {excess}. Pass the name of a file instead, or {_REMEDY}"
+    return Resumption(Awakening.TRIGGER_FAILED, fault) if fault else resumption
+
+
 def fitting_file(parsed: ParsedFile, database: Database) -> ParsedFile:
     for found in parsed.dags:
         if excess := _excess(found.spec, database):
             error = f"The DAG {found.spec.dag_id!r} is {excess}. Split it, or {_REMEDY}"
             return ParsedFile(replace(parsed.file, error=error))
+        for task in found.spec.tasks if database.backend.engine.dialect.name == "postgresql" else ():
+            if (size := len(f"{found.spec.dag_id}{task.task_id}".encode())) > _MAX_IDS_BYTES:
+                error = (
+                    f"The ids of the DAG {found.spec.dag_id!r} and its task {task.task_id!r} are {size:,} bytes of "
+                    f"UTF-8 together, and PostgreSQL has room for {_MAX_IDS_BYTES:,}. Shorten one."
+                )
+                return ParsedFile(replace(parsed.file, error=error))
     return parsed

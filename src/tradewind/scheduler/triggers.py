@@ -2,14 +2,17 @@
 
 import asyncio
 import logging
+import time
 import uuid
 from collections import Counter
 from collections.abc import Callable
 
 from tradewind.config.archives import archive_of
-from tradewind.model.changes import Deferred, Watch
+from tradewind.model.changes import Deferred, DeferredTask, Watch
 from tradewind.model.deferrals import Awakening, Resumption
+from tradewind.scheduler.oversized import fitting_resumption
 from tradewind.scheduler.parents import Parents
+from tradewind.scheduler.stopped_triggers import StoppedTriggers
 from tradewind.store.store import Store
 from tradewind.worker.family import describe_exit
 from tradewind.worker.messages import (
@@ -22,8 +25,10 @@ from tradewind.worker.messages import (
     leader_decoder,
 )
 
-# Leaves time for the last trigger's cleanup, and spares a fork where tasks defer one after another.
+# Spares a fork where tasks defer one after another.
 _LINGER_SECONDS = 30
+# Time for the last trigger's on_kill and cleanup.
+_AFTERMATH_SECONDS = 60
 _MOST_CRASHES = 3
 _SHARED = ""
 
@@ -35,6 +40,7 @@ class _Host:
         self.deferral_ids: set[str] = set()
         self.orders: asyncio.Queue[RunTrigger | StopTrigger] = asyncio.Queue()
         self.task: asyncio.Task[None] | None = None
+        self.needed_until = 0.0
 
 
 class Triggers:
@@ -47,33 +53,50 @@ class Triggers:
         self._wanted: dict[str, Deferred] = {}
         self._hosts: dict[str, _Host] = {}
         self._crashes: Counter[str] = Counter()
+        self._stopped = StoppedTriggers(store)
 
     def watch(self, deferrals: dict[str, Deferred | None], *, is_complete: bool) -> None:
+        stopping: dict[str, _Host] = {}
         for deferral_id, deferred in ((dict.fromkeys(self._wanted) if is_complete else {}) | deferrals).items():
             if deferred is None:
-                self._drop(deferral_id, tell_host=True)
+                if isinstance(former := self._wanted.get(deferral_id), DeferredTask):
+                    self._stopped.add(deferral_id, former)
+                if host := self._drop(deferral_id):
+                    stopping[deferral_id] = host
             elif deferral_id not in self._wanted:
+                self._stopped.discard(deferral_id)
                 self._wanted[deferral_id] = deferred
                 self._start(deferral_id)
+        killed = self._stopped.take_killed()
+        for deferral_id in stopping.keys() | killed.keys():
+            host = stopping.get(deferral_id) or self._host_for(deferral_id, killed[deferral_id])
+            host.orders.put_nowait(StopTrigger(deferral_id, killed.get(deferral_id)))
+            host.needed_until = time.monotonic() + _AFTERMATH_SECONDS
 
-    def _start(self, deferral_id: str) -> None:
-        deferred = self._wanted[deferral_id]
+    def _host_for(self, deferral_id: str, deferred: Deferred) -> _Host:
         # Two zips may hold different packages of one name.
         name = deferred.fileloc if self._crashes[deferral_id] else archive_of(deferred.fileloc) or _SHARED
         if name not in self._hosts:
             host = self._hosts[name] = _Host()
             host.task = asyncio.create_task(self._keep(name, host))
-        self._hosts[name].deferral_ids.add(deferral_id)
-        self._hosts[name].orders.put_nowait(RunTrigger(deferral_id, deferred))
+        return self._hosts[name]
 
-    def _drop(self, deferral_id: str, *, tell_host: bool) -> None:
+    def _start(self, deferral_id: str) -> None:
+        deferred = self._wanted[deferral_id]
+        host = self._host_for(deferral_id, deferred)
+        host.deferral_ids.add(deferral_id)
+        host.orders.put_nowait(RunTrigger(deferral_id, deferred))
+
+    def _drop(self, deferral_id: str) -> _Host | None:
+        """Gives the host that had it."""
         self._wanted.pop(deferral_id, None)
         self._crashes.pop(deferral_id, None)
         for host in self._hosts.values():
             if deferral_id in host.deferral_ids:
                 host.deferral_ids.remove(deferral_id)
-                if tell_host:
-                    host.orders.put_nowait(StopTrigger(deferral_id))
+                host.needed_until = time.monotonic() + _AFTERMATH_SECONDS
+                return host
+        return None
 
     async def _keep(self, name: str, host: _Host) -> None:
         try:
@@ -99,7 +122,7 @@ class Triggers:
         talk = asyncio.create_task(self._talk(host, reader, writer))
         try:
             while not (await asyncio.wait([talk], timeout=_LINGER_SECONDS))[0]:
-                if not host.deferral_ids:
+                if not host.deferral_ids and time.monotonic() >= host.needed_until:
                     return "was idle"
             await asyncio.wait([child.exit_code], timeout=1)
             return describe_exit(child.exit_code.result() if child.exit_code.done() else None)
@@ -134,7 +157,9 @@ class Triggers:
                 passing.cancel()
 
     def _fired(self, deferral_id: str, resumption: Resumption) -> None:
-        self._drop(deferral_id, tell_host=False)
+        if isinstance(deferred := self._wanted.get(deferral_id), DeferredTask):
+            resumption = fitting_resumption(resumption, deferred.instance.key, self._store.database)
+        self._drop(deferral_id)
         self._report(deferral_id, resumption)
 
     async def close(self) -> None:

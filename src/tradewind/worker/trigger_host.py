@@ -9,6 +9,7 @@ import os
 import re
 import socket
 import sys
+import weakref
 
 from msgspec.structs import replace
 
@@ -44,6 +45,7 @@ from tradewind.worker.messages import (
 from tradewind.worker.watching import clean_up, keep_watching
 
 _MAX_TRACEBACK_CHARACTERS = 20_000
+_ON_KILL_SECONDS = 30
 _DIGEST_OF_PATH = re.compile(r"^unusual_prefix_[0-9a-f]{40}_")
 
 _log_of_task: contextvars.ContextVar[str] = contextvars.ContextVar("log_of_task")
@@ -79,6 +81,9 @@ class _Host:
         self._settings = settings
         self._cipher = Cipher(settings)
         self._waiting: dict[str, asyncio.Task[None]] = {}
+        self._triggers: dict[str, BaseTrigger] = {}
+        self._killed: weakref.WeakSet[asyncio.Task[None]] = weakref.WeakSet()
+        self._killings: set[asyncio.Task[None]] = set()
 
     async def serve(self, channel: socket.socket) -> None:
         reader, self._writer = await asyncio.open_unix_connection(sock=channel, limit=MAX_LINE_BYTES)
@@ -93,6 +98,10 @@ class _Host:
                         )
                     elif deferral := order.deferred.instance.deferral:
                         self._waiting[deferral.id] = asyncio.create_task(self._run(order.deferred, deferral))
+                elif order.killed:
+                    killing = asyncio.create_task(self._kill(order.deferral_id, order.killed))
+                    self._killings.add(killing)
+                    killing.add_done_callback(self._killings.discard)
                 elif waiting := self._waiting.get(order.deferral_id):
                     waiting.cancel()
 
@@ -108,11 +117,10 @@ class _Host:
                 del self._waiting[watch_id]
 
     async def _run(self, deferred: DeferredTask, deferral: Deferral) -> None:
-        instance = deferred.instance
-        _log_of_task.set(logs.log_path(self._settings.home.logs, instance.key, instance.try_number))
+        self._log_for(deferred)
         trigger = None
         try:
-            trigger = self._build(deferred, deferral)
+            trigger = self._triggers[deferral.id] = self._build(deferred, deferral)
             resumption = (await first_event(trigger)).as_resumption()
             log.info("The trigger fired.")
             self._writer.write(as_line(TriggerFired(deferral.id, resumption)))
@@ -124,8 +132,34 @@ class _Host:
                 self._writer.write(as_line(TriggerFired(deferral.id, Resumption(Awakening.TRIGGER_FAILED, traceback))))
         if self._waiting.get(deferral.id) is asyncio.current_task():
             del self._waiting[deferral.id]
+        if trigger and self._triggers.get(deferral.id) is trigger:
+            del self._triggers[deferral.id]
+        # One that is being killed is cleaned up after its on_kill.
+        if trigger and asyncio.current_task() not in self._killed:
+            await clean_up(trigger)
+
+    async def _kill(self, deferral_id: str, deferred: DeferredTask) -> None:
+        """A trigger that no longer runs, as in a paused DAG, is made anew for this."""
+        self._log_for(deferred)
+        trigger, waiting = self._triggers.get(deferral_id), self._waiting.pop(deferral_id, None)
+        if waiting:
+            self._killed.add(waiting)
+            waiting.cancel()
+            # Not for long, as it may ignore being cancelled.
+            await asyncio.wait([waiting], timeout=1)
+        log.info("The task was cleared, marked or deleted, so its trigger is told to stop what it waited for.")
+        try:
+            assert deferred.instance.deferral
+            trigger = trigger or self._build(deferred, deferred.instance.deferral)
+            await asyncio.wait_for(trigger.on_kill(), _ON_KILL_SECONDS)
+        except (Exception, SystemExit) as error:
+            log.error("The trigger's on_kill failed.\n%s", describe_failure(error))
         if trigger:
             await clean_up(trigger)
+
+    def _log_for(self, deferred: DeferredTask) -> None:
+        instance = deferred.instance
+        _log_of_task.set(logs.log_path(self._settings.home.logs, instance.key, instance.try_number))
 
     def _build(self, deferred: DeferredTask, deferral: Deferral) -> BaseTrigger:
         _forget_edited_modules()
