@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from tradewind.cli import common
+from tradewind.cli import common, garbage
 from tradewind.cli.common import Bundle, Verbose
 from tradewind.cli.output import say
 from tradewind.model.errors import UsageError
@@ -36,29 +37,35 @@ def scheduler(
     verbose: Verbose = False,
 ) -> None:
     """Run the scheduler. A second one stands by, and takes over when the first stops."""
-    from tradewind.services import scheduling
-
     if num_runs != -1:
         raise UsageError("--num-runs is not supported: the scheduler reacts to events and has no loops to count.")
     if subdir:
         os.environ["TRADEWIND__CORE__DAGS_FOLDER"] = os.path.abspath(os.path.expanduser(subdir))
-    installation = open_for_service(daemon=daemon)
     if daemon:
-        start_daemon(installation, "scheduler", pid, stdout, stderr, log_file)
-        return
-    scheduling.start_logging("DEBUG" if verbose else installation.settings.logging_level, log_file)
-    scheduling.run_scheduler(installation, pid)
+        start_daemon(open_for_service(daemon=True), "scheduler", pid, stdout, stderr, log_file)
+    else:
+        _schedule(verbose, pid, log_file, beside=nullcontext())
 
 
 def standalone(verbose: Verbose = False) -> None:
     """Run the scheduler and the web server in this terminal, until Ctrl-C."""
-    from tradewind.services import scheduling
     from tradewind.services.web_process import web_server_beside
 
-    installation = open_for_service()
-    scheduling.start_logging("DEBUG" if verbose else installation.settings.logging_level)
-    with web_server_beside(verbose=verbose):
-        scheduling.run_scheduler(installation, None)
+    _schedule(verbose, None, None, beside=web_server_beside(verbose=verbose))
+
+
+def _schedule(verbose: bool, pid: Path | None, log_file: Path | None, beside: AbstractContextManager[object]) -> None:
+    from tradewind.config.settings import Settings
+    from tradewind.scheduler.parent_process import HeadStart
+
+    with closing(HeadStart(Settings(os.environ))) as head_start:
+        from tradewind.services import scheduling
+
+        installation = open_for_service()
+        scheduling.start_logging("DEBUG" if verbose else installation.settings.logging_level, log_file)
+        garbage.settle()
+        with beside:
+            scheduling.run_scheduler(installation, pid, head_start)
 
 
 def triggerer(

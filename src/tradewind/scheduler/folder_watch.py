@@ -21,6 +21,7 @@ _SURVEY_SECONDS = 5
 # A large folder is surveyed less often, so that an idle scheduler stays idle.
 _FILES_SURVEYED_PER_SECOND = 300
 _RECORD_BATCH = 20
+_BATCH_SECONDS = 0.1
 
 log = logging.getLogger(__name__)
 
@@ -145,11 +146,15 @@ class FolderWatch:
             log.error("Could not start a process to parse %s: %s", path, error)
             self._parsing.discard(path)
             return
-        self._unrecorded.append(parsed)
-        if len(self._unrecorded) < min(_RECORD_BATCH, len(self._parsing)):
-            # More are on their way, and one commit can carry them all.
-            await asyncio.sleep(0.05)
-        self._record()
+        batch = self._unrecorded
+        batch.append(parsed)
+        if len(batch) >= min(_RECORD_BATCH, len(self._parsing)):
+            self._record()
+        elif len(batch) == 1:
+            # More are on their way, and one commit can carry them all. Only the first keeps time.
+            await asyncio.sleep(_BATCH_SECONDS)
+            if batch is self._unrecorded:
+                self._record()
 
     def _record(self) -> None:
         batch, self._unrecorded = self._unrecorded, []

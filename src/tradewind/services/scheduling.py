@@ -12,19 +12,20 @@ from pathlib import Path
 from tradewind.model.errors import TradewindError
 from tradewind.scheduler.log_shipper import shipping_logs
 from tradewind.scheduler.loop import schedule
+from tradewind.scheduler.parent_process import HeadStart
 from tradewind.scheduler.service_logs import start_logging as start_logging
 from tradewind.services.installation import Installation
 
 log = logging.getLogger(__name__)
 
 
-def run_scheduler(installation: Installation, pid_file: Path | None) -> None:
+def run_scheduler(installation: Installation, pid_file: Path | None, head_start: HeadStart) -> None:
     if not installation.settings.dags_folder.exists():
         log.warning(
             "There is no folder %s yet. Make it, and put your DAG files there.", installation.settings.dags_folder
         )
     with shipping_logs(installation.settings, installation.store):
-        _run_until_stopped(lambda: schedule(installation.settings, installation.store), pid_file)
+        _run_until_stopped(lambda: schedule(installation.settings, installation.store, head_start=head_start), pid_file)
     log.info("Stopped. Tasks that are running will finish, and the next scheduler records them.")
 
 
