@@ -1,16 +1,21 @@
-"""A worker's requests, over a slow line and to a web server with another clock."""
+"""A worker's requests: large ones, and those to a web server with another clock."""
 
 import threading
 import time
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import Mock
 
 import msgspec
 import pytest
 
 from tradewind.model.assignments import PROTOCOL, Greeting, Reply, Report, Reports, Standing
-from tradewind.model.errors import UnavailableError
+from tradewind.model.calls import PushXCom
+from tradewind.model.errors import TradewindError, UnavailableError
+from tradewind.model.runs import TaskKey
 from tradewind.scheduler.execution_client import ExecutionClient
+from tradewind.worker.link import TaskRuntime
+from tradewind.worker.messages import TaskJob
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -51,3 +56,12 @@ def test_a_worker_whose_clock_is_far_off_takes_nothing(server):
         server.skew = timedelta(minutes=minutes)
         with pytest.raises(UnavailableError, match=f"clock is about {words} that of the web server.*NTP"):
             server.client.greet()
+
+
+def test_xcoms_that_one_request_could_not_carry_fail_at_their_push():
+    instance = Mock(key=TaskKey("dag", "run", "task", -1))
+    runtime, value = TaskRuntime(Mock(), TaskJob("id", Mock(), instance, "a.py", station="here")), "1" * (60 << 20)
+    for key in "abcdd":
+        runtime.ask(PushXCom(key, value))
+    with pytest.raises(TradewindError, match=r"With 'e' .* 300 MiB, and on a worker the limit is 256 MiB"):
+        runtime.ask(PushXCom("e", value))

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import socket
 from datetime import UTC, datetime
 
@@ -11,7 +12,9 @@ import requests
 
 from tests.celery.writing import let_go, log_of, notes, ran_once, reaches, source, started, write
 from tests.support.home import error_of, is_alive, wait_until
+from tests.support.web import PASSWORD
 from tradewind.model.calls import PullXComs
+from tradewind.web.access import SESSION_COOKIE
 
 
 class Queue:
@@ -257,3 +260,14 @@ def test_a_second_worker_in_a_home_leaves_the_first_to_be_stopped_and_warns_in_j
     assert f"names the worker {first.pid}" in taken
     worker.run("celery", "stop")
     assert first.wait() == 0
+
+
+def test_the_page_of_a_queued_task_does_not_show_its_try_as_running(shared):
+    write(shared, "unserved", "task(work, queue='unserved')")
+    reaches(shared, "unserved", "queued")
+    shared.run("users", "create", "-u", "ann", "-p", PASSWORD, "-r", "Viewer", "-f", "A", "-l", "B", "-e", "a@b.c")
+    site = f"http://127.0.0.1:{shared.port}"
+    token = requests.post(f"{site}/auth/token", json={"username": "ann", "password": PASSWORD}).json()["access_token"]
+    address = f"{site}/dags/unserved/runs/{shared.runs('unserved')[0].run_id}/tasks/a"
+    page = requests.get(address, cookies={SESSION_COOKIE: token}).text
+    assert re.search(r'Try 1 <[^>]*data-state="(\w+)"', page)[1] == "queued"

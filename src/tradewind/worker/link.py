@@ -18,7 +18,7 @@ from tradewind.config.home import Home
 from tradewind.model.calls import AnswerT, AnyCall, Call, DeleteState, GetState, PullXComs, PushXCom, SetState, XCom
 from tradewind.model.errors import TradewindError
 from tradewind.model.runs import RETURN_VALUE_KEY
-from tradewind.model.xcom_limits import fault_of_xcom
+from tradewind.model.xcom_limits import fault_of_workers_xcoms, fault_of_xcom
 from tradewind.worker.messages import Question, TaskJob, XComsPushed, answer_decoder, as_line
 
 _RECONNECT_SECONDS = 0.1
@@ -154,6 +154,7 @@ class TaskRuntime:
 
     def __init__(self, link: Line, job: TaskJob) -> None:
         self.pushed: dict[str, str] = {}
+        self._pushed_bytes = 0
         self._link = link
         self._job = job
         # A trial is recorded nowhere, so its task state lasts only as long as it does.
@@ -182,7 +183,10 @@ class TaskRuntime:
     def _push(self, call: PushXCom) -> None:
         if fault := fault_of_xcom(self._job.instance.key, call.key, call.json):
             raise TradewindError(fault)
-        self.pushed[call.key] = call.json
+        total_bytes = self._pushed_bytes + len(call.json) - len(self.pushed.get(call.key, ""))
+        if self._job.station and (fault := fault_of_workers_xcoms(call.key, total_bytes)):
+            raise TradewindError(fault)
+        self.pushed[call.key], self._pushed_bytes = call.json, total_bytes
         # Other tasks may read a pushed value while this one runs. The return value comes with the outcome.
         if call.key != RETURN_VALUE_KEY and not self._job.trial:
             self._link.tell(XComsPushed(self._job.attempt_id, {call.key: call.json}))

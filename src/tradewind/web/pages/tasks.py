@@ -130,7 +130,11 @@ def show_task(
         instance=instance,
         tab=tab,
         try_number=try_number or instance.try_number,
-        attempts=[(each, state_of(each)) for each in attempts if each.map_index == instance.map_index],
+        attempts=[
+            (each, TaskState.QUEUED if each.result is None and instance.state is TaskState.QUEUED else state_of(each))
+            for each in attempts
+            if each.map_index == instance.map_index
+        ],
         xcoms=task_views.xcoms(installation, instance) if tab == "xcoms" else [],
         links=task_views.links(installation, instance) if viewer.may(Action.READ, Resource.XCOM, dag_id) else {},
         causes=[] if instance.state in _NO_WHY else causes(viewer, dag_id, run.run_id, task_id, index),
