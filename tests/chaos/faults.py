@@ -19,13 +19,13 @@ class Faults:
         """Each lane goes through its deck once, and then on until `is_enough()`."""
         self._site, self._seed, self._is_enough = installation, seed, is_enough
         self._untouched, self._choosing = list(installation.workers), threading.Lock()
+        self._under_way = set()
         self.counts = Counter()
 
     def lanes(self):
         timeout = self._site.timeout_seconds
         decks = [
-            # A new leader judges no worker for a timeout, and must get to do that.
-            ((timeout + 1, timeout + 2), leader_killed, leader_machine_killed, leader_frozen),
+            ((timeout / 2, timeout), leader_killed, leader_machine_killed, leader_frozen),
             ((0, timeout / 3), worker_killed, worker_frozen, worker_cut_off),
             ((0, timeout / 3), worker_machine_killed, worker_machine_frozen),
             ((timeout / 2, 1.5 * timeout), web_killed, postgres_restarted, postgres_killed, redis_emptied),
@@ -45,8 +45,12 @@ class Faults:
                 print(f"{began:.2f} to {clock():.2f}: {_name(fault)} {worker.name if worker else ''}", flush=True)
                 if all(self.counts[_name(each)] for each in deck) and self._is_enough():
                     return
+                under_way = self._under_way.copy()
                 if self._site.is_abandoned.wait(chance.uniform(*pause_seconds)):
                     return
+                if fault.__name__.startswith(("leader", "postgres")):
+                    # After these the leader judges no worker for a timeout, and it must get to do that.
+                    self._site.wait_for(lambda hits=under_way: hits.isdisjoint(self._under_way.copy()), "the workers")
 
     @contextlib.contextmanager
     def _a_worker(self, chance):
@@ -62,7 +66,9 @@ class Faults:
             return None
 
         worker = self._site.wait_for(take, "a worker to run a task")
+        self._under_way.add(hit := object())
         yield worker
+        self._under_way.remove(hit)
         self._untouched.append(worker)
 
 
