@@ -30,6 +30,13 @@ def import_rows(home, *words, answer="", exits=0):
     return json.loads(done.stdout), done.stderr
 
 
+def test_a_webhooks_address_is_kept_out_of_the_file_and_a_plain_one_is_not(home):
+    text = "CHAT=https://hooks.chat.invalid/services/T0/hunter2\nSITE=https://shop.invalid/v2/orders\n@daily ./report\n"
+    home.run("import-crontab", "-", answer=text)
+    written = (home.dags / "cron_report.py").read_text()
+    assert "hunter2" not in written and '"CHAT": "cron_secret_chat"' in written and "shop.invalid/v2/orders" in written
+
+
 def test_an_import_can_be_repeated(home):
     text = "# Back up\n30 2 * * * ./backup.sh\n30 2 * * * ./backup.sh\n99 * * * * x\n@reboot y\n0 0 30 2 * z\n"
     text += "CRON_TZ=Asia/Seoul\nDB_PASS=hunter2\n@daily ./report\nCRON_TZ=Mars/Olympus\n@daily ./late\n"

@@ -108,6 +108,10 @@ def test_files_and_folders(tmp_path):
     [
         ("@daily tar cf $(date +%F).tar .", "ends at its first %"),
         ("@daily mysqldump -u me -phunter2 db", "secret"),
+        ("@daily curl -H 'X-Api-Key: hunter2' api.invalid", "secret"),
+        ("@daily curl -H 'Authorization: Basic aHVudGVy' api.invalid", "secret"),
+        ("@daily x && curl https://ping.invalid/0b1c2d3e-aaaa-bbbb-cccc-0123456789ab", "secret"),
+        ("@daily curl https://chat.invalid/bot12:AAH9dqTcvCH1vGWJxfSeofSAs0K5/send", "secret"),
         ("MAILTO=root\n@daily x", "local mailbox root"),
         ("TZ=Asia/Seoul\n@daily x", "only for the command"),
         ("0 0 1 * 1 x", "either day"),

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from tradewind.config.discovery import python_files
 from tradewind.config.sensitive import Sensitivity
 from tradewind.migrate.crontab.dag_files import Mark, dag_file, digest, mark_of, marks_in, name_for
-from tradewind.migrate.crontab.notes import notes_on
+from tradewind.migrate.crontab.notes import URL_THAT_GRANTS_ACCESS, notes_on
 from tradewind.migrate.crontab.reading import Job, Refusal, read_jobs, seems_to_name_users
 from tradewind.migrate.crontab.sources import Source
 from tradewind.model.calendar_spec import CalendarRule, Crontab
@@ -111,7 +111,8 @@ class CrontabImport:
     def _plain_env(self, job: Job) -> dict[str, str]:
         def is_secret(name: str, value: str) -> bool:
             is_named_so = self._sensitivity.is_secret_setting("", name.lower(), value)
-            return bool(value and name not in _NEVER_SECRET and (is_named_so or _NAMED_LIKE_A_SECRET.search(name)))
+            looks_so = is_named_so or _NAMED_LIKE_A_SECRET.search(name) or URL_THAT_GRANTS_ACCESS.match(value)
+            return bool(value and name not in _NEVER_SECRET and looks_so)
 
         return {name: value for name, value in job.env.items() if not is_secret(name, value)}
 

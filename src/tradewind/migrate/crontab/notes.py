@@ -8,8 +8,13 @@ from collections.abc import Iterator
 from tradewind.migrate.crontab.reading import Job, begins_with_a_user, is_user
 from tradewind.schedules.crontab_syntax import crontab_times
 
+# A webhook's address, or one with a long token in its path: whoever has it can use it.
+URL_THAT_GRANTS_ACCESS = re.compile(
+    r"https?://[^\s$]*?(hooks?[./][^\s$]*/[\w-]+($|[\s'\"])|[/:](?=[\w-]{0,99}\d)[\w-]{24})"
+)
 _SECRET_IN_COMMAND = re.compile(
-    r"://[^/\s:]+:[^/\s$]+@|(pass(word|wd)?|pwd|secret|token|api_?key)[= ]['\"]?[^\s$'\"/]|Bearer [^$]|"
+    r"://[^/\s:]+:[^/\s$]+@|(pass(word|wd)?|pwd|secret|token|api[_-]?key)([= ]|['\"]?: ?)['\"]?[^\s$'\"/]|"
+    rf"(Bearer|Authorization: Basic) [^$]|{URL_THAT_GRANTS_ACCESS.pattern}|"
     r"\bmysql\w* .* -p[^\s$]|\bcurl .*(-u|--user) ['\"]?\w+:[^$]",
     re.IGNORECASE,
 )
