@@ -28,6 +28,9 @@ FILES = {
                 from airflow.executors.local_executor import LocalExecutor  # finds: unsupported-name
                 from airflow.providers.snowflake.hooks.snowflake import SnowflakeHook  # finds: unsupported-name
                 from airflow.models import Variables  # finds: unsupported-name
+                SCHEMA_VERSION = 2
+                if SCHEMA_VERSION > 1:
+                    from airflow.jobs.job import Jobs  # finds: unsupported-name
                 from airflow.www import app  # tradewind: ignore[unsupported-name]
                 LocalExecutor.start, Variables.get, Variable.get("a"), DagRun.find()
                 Variable.get_everything()  # finds: unsupported-name

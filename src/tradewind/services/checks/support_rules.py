@@ -85,7 +85,7 @@ def _is_optional(node: ast.AST, code: Code) -> bool:
             caught = [each for handler in outer.handlers for each in ast.walk(handler.type or ast.Name("Exception"))]
             if _CATCHES_A_MISSING_NAME & set(map(last_name, caught)) and _only_imports(outer.body):
                 return True
-        if isinstance(outer, ast.If) and _depends_on_release(outer.test):
+        if isinstance(outer, ast.If) and _depends_on_release(outer.test, code):
             return True
         node = outer
     return False
@@ -96,8 +96,12 @@ def _only_imports(block: list[ast.stmt]) -> bool:
     return all(isinstance(each, ast.Import | ast.ImportFrom | ast.Assign) for each in block)
 
 
-def _depends_on_release(test: ast.expr) -> bool:
-    names = [last_name(each).upper() for each in ast.walk(test)]
+def _depends_on_release(test: ast.expr, code: Code) -> bool:
+    def is_the_users_own_number(node: ast.AST) -> bool:
+        values = code.bindings(node) if isinstance(node, ast.Name) and node.id != "TYPE_CHECKING" else []
+        return bool(values) and all(isinstance(each, ast.Constant) for each in values)
+
+    names = [last_name(each).upper() for each in ast.walk(test) if not is_the_users_own_number(each)]
     return any(name == "TYPE_CHECKING" or "VERSION" in name or name.startswith("AIRFLOW_V") for name in names)
 
 
