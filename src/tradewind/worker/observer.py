@@ -79,11 +79,12 @@ class Observer:
         self._depth_in_libraries += 1
         try:
             module = self._import(name, globals, locals, fromlist, level)
+            # A copy that the file itself put on the import path is not the one that a parent would find.
+            # Looked for in here, since opening a zip on that path imports modules too.
+            is_own_copy = sys.path != self._import_path and is_users(_first_on_path(name))
         finally:
             self._depth_in_libraries -= 1
             sys.setprofile(profile)
-        # A copy that the file itself put on the import path is not the one that a parent would find.
-        is_own_copy = sys.path != self._import_path and is_users(_first_on_path(name))
         if may_go_ahead and not is_own_copy:
             names = (name, *(f"{name}.{part}" for part in fromlist or ()))
             self.libraries.update(each for each in names if each in sys.modules)
