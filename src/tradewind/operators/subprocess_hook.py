@@ -1,14 +1,16 @@
 """Runs a command, copying its output to the task's log."""
 
 import codecs
+import io
 import os
+import select
 import signal
 import subprocess
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from tempfile import TemporaryDirectory
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from tradewind.authoring.logging_mixin import LoggingMixin
 
@@ -16,12 +18,29 @@ from tradewind.authoring.logging_mixin import LoggingMixin
 _ATTEMPT_VARIABLE = "TRADEWIND_ATTEMPT_ID"
 _PIECE_BYTES = 64 * 1024
 _MOST_PIECES_KEPT = 256
+_SIGNAL_CHECK_MILLISECONDS = 500
 
 
 class SubprocessResult(NamedTuple):
     exit_code: int
     # The last line that it wrote to stdout or stderr.
     output: str
+
+
+class _InterruptiblePipe(io.RawIOBase):
+    """A buffered read does not heed a signal that comes between its system calls, such as a timeout's."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor, self._events = descriptor, select.poll()
+        self._events.register(descriptor, select.POLLIN)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._events.poll(_SIGNAL_CHECK_MILLISECONDS):
+            pass
+        return os.readv(self._descriptor, [buffer])
 
 
 class SubprocessHook(LoggingMixin):
@@ -50,7 +69,7 @@ class SubprocessHook(LoggingMixin):
             )
             assert process.stdout is not None
             # Left open on a timeout: a broken pipe would kill the command before it could act on SIGTERM.
-            last_line = self._log_output(process.stdout, decoder)
+            last_line = self._log_output(io.BufferedReader(_InterruptiblePipe(process.stdout.fileno())), decoder)
             process.stdout.close()
             exit_code = process.wait()
         self.log.info("Command exited with return code %s", exit_code)
