@@ -10,8 +10,8 @@ from typing import NamedTuple
 from benchmarks.contenders import Contender
 from benchmarks.entrants import Entrants
 from benchmarks.results import Figure, Results
-from benchmarks.rows import Row, Stage
-from benchmarks.sizes import FOR_PEERS, FULL, TINY, Sizes
+from benchmarks.rows import Row, Setup, Stage
+from benchmarks.sizes import FOR_PEERS, FULL, ON_CELERY, TINY, Sizes
 
 _OURS = ("tradewind", "floor")
 
@@ -31,7 +31,9 @@ class Plan(NamedTuple):
                 stages.setdefault(row.stage, []).append(row)
         return stages
 
-    def sizes(self, key: str) -> Sizes:
+    def sizes(self, key: str, stage: Stage) -> Sizes:
+        if stage.setup is Setup.CELERY and not self.is_tiny:
+            return ON_CELERY
         return TINY if self.is_tiny else FULL if key in _OURS else FOR_PEERS
 
     def rounds_of(self, key: str, row: Row) -> int:
@@ -55,13 +57,13 @@ class Race:
             shared = None
             if stage.prepare:
                 shared = self._make(key, stage)
-                stack.enter_context(stage.prepare(shared, [row.job for row in rows], self._plan.sizes(key)))
+                stack.enter_context(stage.prepare(shared, [row.job for row in rows], self._plan.sizes(key, stage)))
             for row in rows:
                 with self._noting_failure(key, [row]):
                     self._run_row(key, row, shared)
 
     def _run_row(self, key: str, row: Row, shared: Contender | None) -> None:
-        sizes, measure = self._plan.sizes(key), row.floor if key == "floor" else row.measure
+        sizes, measure = self._plan.sizes(key, row.stage), row.floor if key == "floor" else row.measure
         samples = []
         for number in range(self._plan.rounds_of(key, row)):
             contender = shared or self._make(key, row.stage)
@@ -87,7 +89,7 @@ class Race:
             failure = f"{type(error).__name__}: {error}"
             self._say(f"  {', '.join(row.key for row in rows)} FAILED. {failure}")
             for row in rows:
-                self._record(key, row, Figure(self._plan.sizes(key)._asdict(), failure=failure))
+                self._record(key, row, Figure(self._plan.sizes(key, row.stage)._asdict(), failure=failure))
 
     def _record(self, key: str, row: Row, figure: Figure) -> None:
         self._results.figures.setdefault(row.key, {})[key] = figure

@@ -19,6 +19,8 @@ class Sizes(NamedTuple):
 FULL = Sizes()
 # These rows are rates, and at full size would keep the peers for hours.
 FOR_PEERS = Sizes(library_chain=6, fan_out=100, backfill=8)
+# The same file for both, since each task executes it afresh and a larger one costs more.
+ON_CELERY = Sizes(fan_out=200)
 TINY = Sizes(
     chain=3,
     library_chain=2,

@@ -112,7 +112,7 @@ def mapped(site: Site, count: int) -> list[Figure]:
     site.set(core__max_map_length=count)
     site.write("large", _MAPPED.format(count=count))
     with site.scheduler() as scheduler:
-        empty_bytes, figures = scheduler.peak_bytes, []
+        empty_bytes, figures, writes = scheduler.peak_bytes, [], []
         scheduler.lap()
         site.unpause()
         for task_id, unit in (("first", "index over a list"), ("second", "index over a mapped task")):
@@ -120,11 +120,12 @@ def mapped(site: Site, count: int) -> list[Figure]:
             scheduler.wait_for(lambda done=done: site.progress(done), count)
             usage = scheduler.lap()
             figures += usage.per(count, unit)
+            writes += usage.writes
         scheduler.wait_for(lambda: site.successes("large"))
         site.expect("attempt WHERE dag_id = 'large'", 2 * count + 2)
         return [
             *figures,
-            *usage.write_lock("mapped"),
+            *usage._replace(writes=writes).write_lock("mapped"),
             scheduler.peak(),
             memory_per(2 * count, "index", scheduler.peak_bytes, empty_bytes),
         ]
