@@ -7,8 +7,9 @@ BIN := .venv/bin
 run: .venv/installed compiled
 	TRADEWIND_HOME=$(CURDIR)/.home TRADEWIND__CORE__DAGS_FOLDER=$(CURDIR)/examples $(BIN)/tradewind standalone
 
+# More processes than cores, since the tests of leases and schedules spend their time waiting.
 test: .venv/installed-dev compiled
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+	$(BIN)/pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 2)) --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -76,7 +76,7 @@ class Machine:
         self._moves, self.output = moves, home.out / f"{name}.log"
         self._pattern = re.compile("|".join(map(re.escape, sorted(moves, key=len, reverse=True))))
         self.env = {key: self.moved(value) for key, value in env.items()} | {"OUT": str(home.out)}
-        self._folder = home.out
+        self._home, self._folder = home, home.out
 
     def moved(self, text):
         return self._pattern.sub(lambda found: str(self._moves[found[0]]), text)
@@ -89,6 +89,7 @@ class Machine:
             self.process = subprocess.Popen(
                 self._words(command), env=self.env, cwd=self._folder, stdout=output, stderr=output, process_group=0
             )
+        self._home.keep(self.process)
 
     def run(self, command):
         return subprocess.run(self._words(command), env=self.env, cwd=self._folder, capture_output=True, text=True)

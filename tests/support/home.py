@@ -93,6 +93,10 @@ class Home:
                 process_group=0,
             )
         process.output = output
+        return self.keep(process)
+
+    def keep(self, process):
+        """Have it and its children end with the home."""
         self._processes.append(process)
         return process
 
@@ -152,7 +156,12 @@ class Home:
         return found
 
     def close(self):
-        for process in self.processes():
+        found = self.processes()
+        # A server that sets its title, as Redis does, overwrites the environment by which the others are found.
+        for started in self._processes:
+            with contextlib.suppress(psutil.Error):
+                found += psutil.Process(started.pid).children() if started.poll() is None else []
+        for process in found:
             with contextlib.suppress(psutil.Error):
                 process.send_signal(signal.SIGKILL)
         for process in self._processes:
