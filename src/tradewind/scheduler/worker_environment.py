@@ -13,7 +13,6 @@ from tradewind.worker.digests import digest_of
 _BROKER_VARIABLES = re.compile(
     r"(TRADEWIND|AIRFLOW)__CELERY__(BROKER_URL|RESULT_BACKEND)(_CMD|_SECRET)?", re.IGNORECASE
 )
-_COMMAND = '#!/bin/sh\nexec {python} -P -m tradewind "$@"\n'
 # Another Python that a task starts, such as a real Airflow's own, keeps its own `airflow`.
 _MODULE = """\
 import importlib, os, sys
@@ -27,9 +26,14 @@ importlib.import_module("airflow")
 """
 
 
+def airflow_command(comment: str = "") -> str:
+    """A script that runs this Tradewind. `comment` is whole lines."""
+    return f'#!/bin/sh\n{comment}exec {shlex.quote(sys.executable)} -P -m tradewind "$@"\n'
+
+
 def paths_with_airflow(shims: Path) -> dict[str, str]:
     """PATH and PYTHONPATH, leading first to the command and the module that this writes into the folder."""
-    _write(shims / "bin" / "airflow", _COMMAND.format(python=shlex.quote(sys.executable)), 0o755)
+    _write(shims / "bin" / "airflow", airflow_command(), 0o755)
     _write(shims / "python" / "airflow.py", _MODULE.format(prefix=sys.prefix), 0o644)
     return {
         "PATH": os.pathsep.join([str(shims / "bin"), os.environ.get("PATH", os.defpath)]),

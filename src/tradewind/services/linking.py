@@ -1,7 +1,5 @@
 """Making `airflow`, as a command and as an import, mean Tradewind in its Python environment, and undoing that."""
 
-import shlex
-import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,9 +7,9 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from tradewind.model.errors import ConfigError, UsageError
+from tradewind.scheduler.worker_environment import airflow_command
 
 _MARK = "# Made by `tradewind link-airflow`, and removed by its --undo.\n"
-_COMMAND = f'#!/bin/sh\n{_MARK}exec {{python}} -P -m tradewind "$@"\n'
 # Python runs this at each start, so it imports nothing of ours. It must be harmless once Tradewind is uninstalled.
 _FINDER = f"""{_MARK}import sys
 
@@ -59,7 +57,7 @@ class Link:
         with self._writing():
             if self.has_foreign_command:
                 self._set_command_aside()
-            self.command.write_text(_COMMAND.format(python=shlex.quote(sys.executable)), encoding="utf-8")
+            self.command.write_text(airflow_command(_MARK), encoding="utf-8")
             self.command.chmod(0o755)
             self._finder.write_text(_FINDER, encoding="utf-8")
             self._starter.write_text(f"import {self._finder.stem}\n", encoding="utf-8")
