@@ -13,7 +13,7 @@ from tradewind.model.assignments import PROTOCOL, Greeting, Reply, Report, Repor
 from tradewind.model.calls import PushXCom
 from tradewind.model.errors import TradewindError, UnavailableError
 from tradewind.model.runs import TaskKey
-from tradewind.scheduler.execution_client import ExecutionClient
+from tradewind.scheduler.remote.execution_client import ExecutionClient
 from tradewind.worker.link import TaskRuntime
 from tradewind.worker.messages import TaskJob
 

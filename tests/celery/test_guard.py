@@ -13,9 +13,9 @@ from tests.celery.writing import let_go, reaches, started, write
 from tests.support.home import is_alive, wait_until
 from tradewind.config.settings import Settings
 from tradewind.model.changes import StartAttempt
-from tradewind.scheduler.dispatcher import Dispatcher
-from tradewind.scheduler.guard_duty import GuardDuty
 from tradewind.scheduler.local_executor import LocalExecutor
+from tradewind.scheduler.remote.dispatcher import Dispatcher
+from tradewind.scheduler.remote.guard_duty import GuardDuty
 from tradewind.worker import permits
 from tradewind.worker.attempt_files import AttemptFiles
 

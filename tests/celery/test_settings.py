@@ -9,7 +9,7 @@ from tests.support.home import error_of
 from tradewind.config.celery import WORKER_VARIABLE, broker_address, execution_url, uses_celery
 from tradewind.config.settings import Settings
 from tradewind.model.errors import ConfigError
-from tradewind.scheduler.broker import check_broker
+from tradewind.scheduler.remote.broker import check_broker
 
 SERVER = {"TRADEWIND__DATABASE__URL": "postgresql://db/tradewind"}
 

@@ -11,8 +11,8 @@ from tests.logs.building import NAME, SECRET, Place, content
 from tradewind.config.logs import remote_logs
 from tradewind.config.settings import Settings
 from tradewind.model.errors import LogStorageError, UsageError
-from tradewind.scheduler import log_follower
-from tradewind.scheduler.log_follower import LogFollower
+from tradewind.scheduler.remote import log_follower
+from tradewind.scheduler.remote.log_follower import LogFollower
 from tradewind.store.logs import pieces, plain_files
 from tradewind.store.logs.storage import Storage
 

@@ -3,7 +3,7 @@
 from tests.simulation.machine import Job
 from tradewind.model.assignments import Report, Reports, Standing
 from tradewind.model.runs import Outcome, Result
-from tradewind.scheduler import desk
+from tradewind.scheduler.remote import desk
 from tradewind.store.database import StoreError
 from tradewind.worker.permits import KILL_AT
 

@@ -4,9 +4,9 @@ import os
 from datetime import timedelta
 
 from tests.simulation.workers import Attempts, Callbacks, Triggers
-from tradewind.scheduler.dispatcher import Dispatcher
 from tradewind.scheduler.leader import Deposed, Leader, Workers
 from tradewind.scheduler.leadership import LEASE, Leadership
+from tradewind.scheduler.remote.dispatcher import Dispatcher
 from tradewind.store.database import StoreError
 
 DEFAULT_POOL_SLOTS = 128

@@ -15,7 +15,7 @@ from sqlalchemy import StaticPool, create_engine
 
 from tests.simulation.fleet import HEARTBEAT_TIMEOUT_SECONDS, Publisher
 from tradewind.config.settings import Settings
-from tradewind.scheduler import dispatcher
+from tradewind.scheduler.remote import dispatcher
 from tradewind.services.installation import Installation
 from tradewind.store import tables
 from tradewind.store.head import Head

@@ -18,14 +18,11 @@ from tradewind.model.deferrals import Resumption
 from tradewind.model.errors import ConfigError
 from tradewind.model.runs import Outcome
 from tradewind.model.timetables import TimetableAnswer, TimetableQuestion
-from tradewind.scheduler.broker import check_broker
 from tradewind.scheduler.callbacks import Callbacks
 from tradewind.scheduler.calls import Calls
 from tradewind.scheduler.conversation import converse, give_job
 from tradewind.scheduler.dag_folder import DagFolder, surroundings
-from tradewind.scheduler.dispatcher import Dispatcher
 from tradewind.scheduler.folder_watch import FolderWatch
-from tradewind.scheduler.guard_duty import leave_attempts_to_keeper
 from tradewind.scheduler.leader import Deposed, Leader, Workers, policy_from
 from tradewind.scheduler.leadership import RENEW_SECONDS, Leadership, tell_leader
 from tradewind.scheduler.local_executor import LocalExecutor
@@ -33,6 +30,9 @@ from tradewind.scheduler.oversized import fitting_outcome, fitting_xcoms
 from tradewind.scheduler.parent_process import HeadStart, ParentProcess
 from tradewind.scheduler.parents import Child, Parents
 from tradewind.scheduler.plugin_watch import watch_plugins
+from tradewind.scheduler.remote.broker import check_broker
+from tradewind.scheduler.remote.dispatcher import Dispatcher
+from tradewind.scheduler.remote.guard_duty import leave_attempts_to_keeper
 from tradewind.scheduler.timetables import Timetables
 from tradewind.scheduler.triggers import Triggers
 from tradewind.store import wakeups

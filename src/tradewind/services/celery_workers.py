@@ -15,7 +15,7 @@ import psutil
 from tradewind.config.celery import WORKER_VARIABLE, broker_address, execution_url
 from tradewind.config.settings import Settings
 from tradewind.model.errors import NotFoundError
-from tradewind.scheduler.broker import check_broker
+from tradewind.scheduler.remote.broker import check_broker
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ def check_settings(settings: Settings) -> None:
 
 
 def run_worker(settings: Settings, queues: Sequence[str], concurrency: int, pid_file: Path | None) -> None:
-    from tradewind.scheduler.celery_worker import CeleryWorker
+    from tradewind.scheduler.remote.celery_worker import CeleryWorker
 
     check_settings(settings)
     if not settings.dags_folder.exists():

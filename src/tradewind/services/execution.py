@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from tradewind.model.assignments import PROTOCOL, Assignment, Greeting, Reply, Report, Reports, Request, Standing
 from tradewind.model.calls import DeleteState, GetState, SetState
 from tradewind.model.errors import UnavailableError
-from tradewind.scheduler import desk
 from tradewind.scheduler.calls import Calls
 from tradewind.scheduler.leadership import tell_leader
-from tradewind.scheduler.outages import Outage
+from tradewind.scheduler.remote import desk
+from tradewind.scheduler.remote.outages import Outage
 from tradewind.services.installation import Installation
 from tradewind.services.run_logs import log_store
 from tradewind.worker.logs import log_name

@@ -4,7 +4,7 @@ A log is known by its name, from `worker.logs.log_name`. It only grows, in the o
 byte's offset in it never changes. Every call may wait on the network, so none belongs on an event loop. All are safe
 to make from several threads and processes at once, and raise `LogStorageError` while the storage cannot be used.
 
-To take in what a worker on another machine sends (see `scheduler/log_follower.py` for its side):
+To take in what a worker on another machine sends (see `scheduler/remote/log_follower.py` for its side):
 
     logs = services.run_logs.log_store(installation)
     stored = logs.append(log_name(key, try_number), attempt_id, offset, data, is_last=is_last)

@@ -15,11 +15,11 @@ from tradewind.engine.turn import Turn
 from tradewind.model.assignments import Assignment, Sighting
 from tradewind.model.changes import StartAttempt
 from tradewind.model.runs import Outcome, Result, TaskInstance
-from tradewind.scheduler.broker import Ticket
-from tradewind.scheduler.desk import AFTERMATH, digest_of_secret
-from tradewind.scheduler.guard_duty import KEEPER_COMMAND, GuardDuty
 from tradewind.scheduler.local_executor import LocalExecutor
-from tradewind.scheduler.publisher import Publisher
+from tradewind.scheduler.remote.broker import Ticket
+from tradewind.scheduler.remote.desk import AFTERMATH, digest_of_secret
+from tradewind.scheduler.remote.guard_duty import KEEPER_COMMAND, GuardDuty
+from tradewind.scheduler.remote.publisher import Publisher
 from tradewind.store.assignments import NewAssignment
 from tradewind.store.transaction import Transaction
 from tradewind.worker import permits

@@ -15,19 +15,19 @@ from tradewind.config.settings import Settings
 from tradewind.model.assignments import Reply, Reports
 from tradewind.model.errors import TradewindError
 from tradewind.model.lease import Lease
-from tradewind.scheduler import desk
 from tradewind.scheduler.calls import Calls
 from tradewind.scheduler.leadership import current_leader
 from tradewind.scheduler.log_shipper import shipping_logs
-from tradewind.scheduler.outages import Outage
+from tradewind.scheduler.remote import desk
+from tradewind.scheduler.remote.outages import Outage
+from tradewind.scheduler.remote.station import Held, Station
 from tradewind.scheduler.service_logs import start_logging
-from tradewind.scheduler.station import Held, Station
 from tradewind.store.database import StoreError
 from tradewind.store.store import Store
 from tradewind.worker import logs, permits
 from tradewind.worker.messages import Answer, Question
 
-log = logging.getLogger("tradewind.scheduler.keeper")
+log = logging.getLogger("tradewind.scheduler.remote.keeper")
 
 
 class _Keeper(Station):

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 
 from tradewind.config.celery import BrokerAddress
 from tradewind.model.errors import UnavailableError
-from tradewind.scheduler.broker import Broker, Ticket
-from tradewind.scheduler.execution_client import ExecutionClient
-from tradewind.scheduler.outages import Outage
+from tradewind.scheduler.remote.broker import Broker, Ticket
+from tradewind.scheduler.remote.execution_client import ExecutionClient
+from tradewind.scheduler.remote.outages import Outage
 
 _POLL_SECONDS = 0.25
 _RETRY_SECONDS = 0.5

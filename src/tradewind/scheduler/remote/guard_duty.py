@@ -12,7 +12,7 @@ from tradewind.config.home import Home
 from tradewind.config.settings import Settings
 from tradewind.worker import permits
 
-KEEPER_COMMAND = (sys.executable, "-P", "-m", "tradewind.scheduler.keeper")
+KEEPER_COMMAND = (sys.executable, "-P", "-m", "tradewind.scheduler.remote.keeper")
 
 
 def leave_attempts_to_keeper(settings: Settings) -> None:

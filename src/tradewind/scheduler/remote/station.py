@@ -23,8 +23,8 @@ from tradewind.model.errors import UnavailableError
 from tradewind.model.runs import Outcome
 from tradewind.scheduler.conversation import converse
 from tradewind.scheduler.local_executor import LocalExecutor
-from tradewind.scheduler.outages import Outage
 from tradewind.scheduler.parents import Child
+from tradewind.scheduler.remote.outages import Outage
 from tradewind.worker import permits
 from tradewind.worker.attempt_files import AttemptFiles
 from tradewind.worker.link import socket_identity

@@ -22,16 +22,16 @@ from tradewind.model.changes import StartAttempt
 from tradewind.model.errors import ConfigError, UnavailableError
 from tradewind.model.runs import Outcome, Result
 from tradewind.model.states import TaskState
-from tradewind.scheduler import dag_copies
-from tradewind.scheduler.broker import Ticket
-from tradewind.scheduler.consumer import Consumer
 from tradewind.scheduler.conversation import give_job
 from tradewind.scheduler.dag_folder import surroundings
-from tradewind.scheduler.execution_client import ExecutionClient
-from tradewind.scheduler.guard_duty import GuardDuty
-from tradewind.scheduler.outgoing_log import OutgoingLog
 from tradewind.scheduler.parents import Child, Parents
-from tradewind.scheduler.station import Held, Station
+from tradewind.scheduler.remote import dag_copies
+from tradewind.scheduler.remote.broker import Ticket
+from tradewind.scheduler.remote.consumer import Consumer
+from tradewind.scheduler.remote.execution_client import ExecutionClient
+from tradewind.scheduler.remote.guard_duty import GuardDuty
+from tradewind.scheduler.remote.outgoing_log import OutgoingLog
+from tradewind.scheduler.remote.station import Held, Station
 from tradewind.worker import logs, permits
 from tradewind.worker.messages import Answer, Question, TaskJob
 

@@ -3,7 +3,7 @@
 import os
 
 from tradewind.model.assignments import LogPart, Report
-from tradewind.scheduler.log_follower import LogFollower
+from tradewind.scheduler.remote.log_follower import LogFollower
 
 
 class OutgoingLog:

@@ -6,8 +6,8 @@ from collections import defaultdict
 
 from tradewind.config.celery import BrokerAddress
 from tradewind.model.errors import TradewindError
-from tradewind.scheduler.broker import Broker, Ticket
-from tradewind.scheduler.outages import Outage
+from tradewind.scheduler.remote.broker import Broker, Ticket
+from tradewind.scheduler.remote.outages import Outage
 
 _LOOK_SECONDS = 2.0
 _RETRY_SECONDS = 0.5

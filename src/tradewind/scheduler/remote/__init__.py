@@ -1,0 +1,1 @@
+"""Attempts whose leader may be on another machine: the broker, Celery workers, heartbeats and their reports."""
