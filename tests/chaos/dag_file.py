@@ -93,10 +93,10 @@ for dag_id, shape in PLAN["dags"].items():
         end_date=datetime.fromisoformat(shape["days"][-1]),
         catchup=True,
         max_active_runs=shape["runs_at_once"],
-        max_active_tasks=32,
-        is_paused_upon_creation=dag_id == "backfilled",
+        max_active_tasks=shape["tasks_at_once"],
+        is_paused_upon_creation=dag_id.startswith("backfilled"),
         # However many faults hit a task, it is not given up.
-        default_args={"retries": 1000, "retry_delay": timedelta(0)},
+        default_args={"retries": 1000, "retry_delay": timedelta(0), "pool": shape["pool"]},
         user_defined_macros={"who": who, "pulled": pulled},
     ) as dag:
         for task_id, (upstream, *how) in shape["tasks"].items():

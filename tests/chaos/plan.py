@@ -48,9 +48,25 @@ def make_plan(task_count, timeout_seconds, seed):
     return {"seed": seed, "dags": dags}
 
 
-def _dag(tasks, run_count, *, is_scheduled=True, runs_at_once=4):
+def make_plan_for_kills(kill_count, seed):
+    """About six tasks to a kill, within limits that are all tight."""
+    # They run until the kills are over, so that there is always a task to hit, and a stubborn child to be rid of.
+    stubborn = {kind: Task((), kind, 1) for kind in ("stubborn", "stubborn_shell")}
+    dags = {
+        "stubborn": _dag(stubborn, 1, is_scheduled=False),
+        "chains": _dag(_CHAIN, max(kill_count // 5, 3), runs_at_once=2),
+        "fans": _dag(_FAN, max(kill_count // 8, 2), runs_at_once=2, tasks_at_once=3),
+        "backfilled": _dag(_MAPPED, max(kill_count // 7, 3), runs_at_once=2, pool="few"),
+        "backfilled_alone": _dag(_CHAIN, max(kill_count // 7, 2), runs_at_once=2, pool="few"),
+        "triggered": _dag(_CHAIN, max(kill_count // 10, 2), is_scheduled=False, runs_at_once=1),
+    }
+    return {"seed": seed, "dags": dags, "parallelism": 8, "pools": {"few": 2}}
+
+
+def _dag(tasks, run_count, *, is_scheduled=True, runs_at_once=4, tasks_at_once=32, pool="default_pool"):
     days = [str(date(2020, 1, 1) + timedelta(days=number)) for number in range(run_count)]
-    return {"tasks": tasks, "days": days, "is_scheduled": is_scheduled, "runs_at_once": runs_at_once}
+    limits = {"runs_at_once": runs_at_once, "tasks_at_once": tasks_at_once, "pool": pool}
+    return {"tasks": tasks, "days": days, "is_scheduled": is_scheduled, **limits}
 
 
 def expected_tasks(dags):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.chaos.plan import Task, expected_tasks, make_plan
 from tests.chaos.records import Records
-from tests.chaos.verdicts import judge, unsuccessful_runs
+from tests.chaos.verdicts import doubled_in_store, judge, lost_commands, misrecorded, overdrawn, unsuccessful_runs
 
 EXPECTED = expected_tasks({"dag": {"days": ["monday"], "tasks": {"a": Task(), "b": Task(("a",))}}})
 
@@ -21,11 +21,15 @@ B = [line("start", 4, "b1", pulled="a2"), line("end", 6, "b1")]
 CLEAN = [*CUT_SHORT, *RETRY, *B]
 
 
-def failed(lines):
+def records_of(lines):
     records = Records()
     for each in lines:
         records.add(each)
-    return [name for name, breaches in judge(EXPECTED, records).items() if breaches]
+    return records
+
+
+def failed(lines):
+    return [name for name, breaches in judge(EXPECTED, records_of(lines)).items() if breaches]
 
 
 def test_a_retry_on_a_rebooted_machine_is_clean():
@@ -63,6 +67,30 @@ def test_a_run_that_failed_or_was_never_made_is_no_success():
     assert unsuccessful_runs(EXPECTED, [("dag", "monday", "success")]) == []
     assert unsuccessful_runs(EXPECTED, [("dag", "monday", "failed")]) == ["dag monday failed"]
     assert unsuccessful_runs(EXPECTED, []) == ["dag monday is missing"]
+
+
+def test_a_run_that_is_stored_twice_or_promised_in_vain():
+    monday, promised = ("dag", "monday", "success"), {"dags trigger": {("dag", "monday")}}
+    assert (doubled_in_store([monday]), lost_commands(promised, [monday])) == ([], [])
+    assert doubled_in_store([monday, ("dag", "monday", "failed")]) == ["dag monday has 2 runs"]
+    assert lost_commands(promised, []) == ["`dags trigger` made no dag monday"]
+
+
+def test_each_limit_can_be_overdrawn():
+    plan = {"parallelism": 1, "pools": {"p": 1}, "dags": {"dag": {"pool": "p", "tasks_at_once": 1, "runs_at_once": 1}}}
+    assert overdrawn(plan, records_of(CLEAN)) == []
+    # Between two tasks of the first run, and then beside one.
+    between, beside = (line("start", seconds, "a1", id="x", run="other", day="tuesday") for seconds in (2.5, 5))
+    assert overdrawn(plan, records_of([*CLEAN, between])) == ["max_active_runs of dag is 1, and 2 ran"]
+    assert len(overdrawn(plan, records_of([*CLEAN, beside]))) == 4
+
+
+def test_only_an_attempt_that_was_killed_may_be_lost():
+    records, results = records_of(CLEAN), {"a1": "failed", "a2": "success", "b1": "success", "x": "never_started"}
+    assert misrecorded(records, results, {"a1"}) == []
+    assert len(misrecorded(records, results, set())) == 1
+    for wrong in ({"a1": "success"}, {"a1": "never_started"}, {"a2": "failed"}, {"b1": None}, {"x": "success"}):
+        assert len(misrecorded(records, results | wrong, {"a1"})) == 1
 
 
 @pytest.mark.parametrize("count", [100, 200, 5000])

@@ -1,7 +1,7 @@
 """The promises, judged from the plan and what the tasks wrote. Each gives the breaches that it finds."""
 
-from collections import defaultdict
-from itertools import pairwise
+from collections import Counter, defaultdict
+from itertools import accumulate, pairwise
 
 
 def judge(expected, records):
@@ -70,6 +70,58 @@ _VERDICTS = {
 
 
 def unsuccessful_runs(expected, states):
-    """The one verdict that needs the database. `states` has the DAG, logical day and state of each run there."""
+    """`states` has the DAG, logical day and state of each run in the database."""
     missing = {task[:2] for task in expected} - {run[:2] for run in states}
     return [" ".join(run) for run in states if run[2] != "success"] + [f"{' '.join(run)} is missing" for run in missing]
+
+
+def peaks(plan, records):
+    """For each limit, by its name: the most that were seen at work at once, and the most that are allowed."""
+    spans, runs, limits = defaultdict(list), defaultdict(list), {"parallelism": plan["parallelism"]}
+    limits |= {f"the pool {name}": slots for name, slots in plan["pools"].items()}
+    for dag_id, shape in plan["dags"].items():
+        limits[f"max_active_tasks of {dag_id}"] = shape["tasks_at_once"]
+        limits[f"max_active_runs of {dag_id}"] = shape["runs_at_once"]
+    for attempt in records.attempts.values():
+        dag_id = attempt.task[0]
+        runs[dag_id, attempt.run_id] += [attempt.first, attempt.last]
+        for name in ("parallelism", f"the pool {plan['dags'][dag_id]['pool']}", f"max_active_tasks of {dag_id}"):
+            spans[name].append((attempt.first, attempt.last))
+    for (dag_id, _), moments in runs.items():
+        spans[f"max_active_runs of {dag_id}"].append((min(moments), max(moments)))
+    return {name: (_most_at_once(spans[name]), limit) for name, limit in limits.items()}
+
+
+def _most_at_once(spans):
+    edges = sorted([(first, False) for first, _ in spans] + [(last, True) for _, last in spans])
+    return max(accumulate(-1 if is_end else 1 for _, is_end in edges), default=0)
+
+
+def overdrawn(plan, records):
+    return [
+        f"{name} is {limit}, and {most} ran" for name, (most, limit) in peaks(plan, records).items() if most > limit
+    ]
+
+
+def doubled_in_store(states):
+    return [
+        f"{' '.join(run)} has {count} runs" for run, count in Counter(run[:2] for run in states).items() if count > 1
+    ]
+
+
+def lost_commands(promised, states):
+    """`promised` has each command that exited with 0, and the DAG and day of each run that it stands for."""
+    stored = {run[:2] for run in states}
+    return [f"`{command}` made no {' '.join(run)}" for command, runs in promised.items() for run in runs - stored]
+
+
+def misrecorded(records, results, killed):
+    """`results` is what the store has for each attempt's id. Only the `killed` may differ from what they wrote."""
+    breaches = [
+        f"{key} succeeded unseen" for key in results.keys() - records.attempts.keys() if results[key] == "success"
+    ]
+    for key, attempt in records.attempts.items():
+        allowed = {"end": {"success"}, "fail": {"failed"}, None: set()}[attempt.ending]
+        if results.get(key) not in allowed | ({"failed"} if key in killed else set()):
+            breaches.append(f"{attempt} wrote {attempt.ending}, and is stored as {results.get(key)}")
+    return breaches
