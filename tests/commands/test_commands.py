@@ -236,6 +236,6 @@ def test_listing_an_unchanged_folder_loads_nothing_heavy(home, write_daily):
     done = subprocess.run([sys.executable, "-c", script, "dags", "list"], env=home.env, capture_output=True, text=True)
     loaded = set(done.stderr.split())
     assert "daily" in done.stdout and "sqlalchemy" in loaded
-    heavy = {"alembic", "rich", "jinja2", "pendulum", "watchfiles", "yaml", "cryptography", "tradewind.authoring"}
+    heavy = {"alembic", "rich", "jinja2", "pendulum", "watchdog", "yaml", "cryptography", "tradewind.authoring"}
     other_commands = {f"tradewind.cli.{name}" for name in ("backfills", "dag_details", "tasks", "system", "variables")}
     assert loaded & (heavy | other_commands) == set()

@@ -30,7 +30,7 @@ NEVER_ON_SQLITE = {
     *("celery", "cryptography", "fastapi", "jinja2", "jsonschema", "pendulum", "rich", "yaml"),
     *("tradewind.authoring", "tradewind.web"),
 }
-ONLY_FOR_WORKERS = {"tradewind.scheduler.parents", "tradewind.scheduler.loop", "tradewind.diagnosis", "watchfiles"}
+ONLY_FOR_WORKERS = {"tradewind.scheduler.parents", "tradewind.scheduler.loop", "tradewind.diagnosis", "watchdog"}
 
 
 def start_noting(home, name, *words):

@@ -3,34 +3,33 @@
 import asyncio
 import contextlib
 import logging
-import os
-import threading
 import time
 from collections.abc import Callable
 from datetime import timedelta
 
-import watchfiles
-
 from tradewind.model.dag_files import ParsedFile
 from tradewind.model.errors import TradewindError
 from tradewind.scheduler.dag_folder import SLOW_PARSE_SECONDS, DagFolder, Survey
+from tradewind.scheduler.edit_notices import EditNotices
 from tradewind.scheduler.parents import Parents
 
 # Backs up the notifications, which network file systems and swapped links do not give.
 _SURVEY_SECONDS = 5
 # A large folder is surveyed less often, so that an idle scheduler stays idle.
 _FILES_SURVEYED_PER_SECOND = 300
+# An editor saves, and git checks out, in several steps.
+_SETTLE_SECONDS = 0.02
 _RECORD_BATCH = 20
 _BATCH_SECONDS = 0.1
 
 log = logging.getLogger(__name__)
 
 
-def _may_matter(_: watchfiles.Change, path: str) -> bool:
-    # The files that arrive in or with a new folder are not announced themselves.
-    return path.endswith((".py", ".zip", ".airflowignore")) or (
-        os.path.isdir(path) and not os.path.basename(path).startswith(".") and "/.git/" not in path
-    )
+def _survey_all(folder: DagFolder, doubt_after: timedelta, notices: EditNotices) -> Survey:
+    settings = folder.settings
+    # First, so that an edit which the survey comes too early for is announced.
+    notices.aim_at((settings.dags_folder, settings.plugins_folder, settings.home.root / "config"))
+    return folder.survey(doubt_after)
 
 
 class FolderWatch:
@@ -51,19 +50,14 @@ class FolderWatch:
         self._unrecorded: list[ParsedFile] = []
 
     async def run(self) -> None:
-        stop = threading.Event()
-        notifier = threading.Thread(target=self._notify, args=(asyncio.get_running_loop(), stop))
-        notifier.start()
-        try:
+        loop = asyncio.get_running_loop()
+        with contextlib.closing(EditNotices(lambda path: loop.call_soon_threadsafe(self._note_edit, path))) as notices:
             async with asyncio.TaskGroup() as parses:
                 while True:
                     self.stirred.clear()
-                    await self._survey(parses)
+                    await self._survey(parses, notices)
                     with contextlib.suppress(TimeoutError):
                         await asyncio.wait_for(self.stirred.wait(), self._seconds_to_survey())
-        finally:
-            stop.set()
-            notifier.join()
 
     def _seconds_to_survey(self) -> float:
         by_size = min(
@@ -71,23 +65,12 @@ class FolderWatch:
         )
         return self._surveyed_at + max(_SURVEY_SECONDS, by_size) - time.monotonic()
 
-    def _note_edits(self, paths: set[str]) -> None:
-        self._edited |= paths
-        self.stirred.set()
+    def _note_edit(self, path: str) -> None:
+        if not self._edited:
+            asyncio.get_running_loop().call_later(_SETTLE_SECONDS, self.stirred.set)
+        self._edited.add(path)
 
-    def _notify(self, loop: asyncio.AbstractEventLoop, stop: threading.Event) -> None:
-        settings = self.folder.settings
-        while not stop.is_set():
-            watched = (settings.dags_folder, settings.plugins_folder, settings.home.root / "config")
-            folders = [folder for folder in watched if folder.exists()]
-            with contextlib.suppress(OSError, RuntimeError):
-                for changes in (
-                    watchfiles.watch(*folders, watch_filter=_may_matter, step=20, stop_event=stop) if folders else ()
-                ):
-                    loop.call_soon_threadsafe(self._note_edits, {path for _, path in changes})
-            stop.wait(1)
-
-    async def _look(self, folder: DagFolder) -> Survey:
+    async def _look(self, folder: DagFolder, notices: EditNotices) -> Survey:
         """At the files that were edited if that is enough, and else at all. In a thread, so that no task is late."""
         doubt_after = timedelta(seconds=folder.settings.min_file_process_interval or 0.001)
         edited, self._edited = self._edited, set()
@@ -97,12 +80,12 @@ class FolderWatch:
             if survey.changed or survey.gone:
                 return survey
         self._surveyed_at = time.monotonic()
-        return await asyncio.to_thread(folder.survey, doubt_after)
+        return await asyncio.to_thread(_survey_all, folder, doubt_after, notices)
 
-    async def _survey(self, parses: asyncio.TaskGroup) -> None:
+    async def _survey(self, parses: asyncio.TaskGroup, notices: EditNotices) -> None:
         folder = self.folder
         try:
-            survey = await self._look(folder)
+            survey = await self._look(folder, notices)
             if survey.gone:
                 folder.record([], survey.gone)
                 self._on_change()
