@@ -80,7 +80,8 @@ def test_each_limit_can_be_overdrawn():
     plan = {"parallelism": 1, "pools": {"p": 1}, "dags": {"dag": {"pool": "p", "tasks_at_once": 1, "runs_at_once": 1}}}
     assert overdrawn(plan, records_of(CLEAN)) == []
     # Between two tasks of the first run, and then beside one.
-    between, beside = (line("start", seconds, "a1", id="x", run="other", day="tuesday") for seconds in (2.5, 5))
+    between = line("start", 2.5, "a1", id="x", run="run__2", day="tuesday")
+    beside = line("start", 5, "a1", id="x", run="backfill__2", day="tuesday")
     assert overdrawn(plan, records_of([*CLEAN, between])) == ["max_active_runs of dag is 1, and 2 ran"]
     assert len(overdrawn(plan, records_of([*CLEAN, beside]))) == 4
 

@@ -84,12 +84,26 @@ def peaks(plan, records):
         limits[f"max_active_runs of {dag_id}"] = shape["runs_at_once"]
     for attempt in records.attempts.values():
         dag_id = attempt.task[0]
-        runs[dag_id, attempt.run_id] += [attempt.first, attempt.last]
+        runs[dag_id].append(attempt)
         for name in ("parallelism", f"the pool {plan['dags'][dag_id]['pool']}", f"max_active_tasks of {dag_id}"):
             spans[name].append((attempt.first, attempt.last))
-    for (dag_id, _), moments in runs.items():
-        spans[f"max_active_runs of {dag_id}"].append((min(moments), max(moments)))
-    return {name: (_most_at_once(spans[name]), limit) for name, limit in limits.items()}
+    most = {name: _most_at_once(each) for name, each in spans.items()}
+    for dag_id in plan["dags"]:
+        most[f"max_active_runs of {dag_id}"] = _most_runs_at_once(runs[dag_id])
+    return {name: (most.get(name, 0), limit) for name, limit in limits.items()}
+
+
+def _most_runs_at_once(attempts):
+    """While a command leads, the scheduler's runs are held, and those between tasks leave their places to a backfill.
+
+    So a run counts from its first line to its last among those of its kind, and among all only while a task runs.
+    """
+    by_kind = defaultdict(lambda: defaultdict(list))
+    for attempt in attempts:
+        by_kind[attempt.run_id.partition("__")[0]][attempt.run_id] += [attempt.first, attempt.last]
+    of_kinds = [_most_at_once([(min(each), max(each)) for each in runs.values()]) for runs in by_kind.values()]
+    at_work = [len({each.run_id for each in attempts if each.first <= start.first <= each.last}) for start in attempts]
+    return max(of_kinds + at_work, default=0)
 
 
 def _most_at_once(spans):

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.engine.world import FAILURE, UNSCHEDULED, dag, daily, task
+from tradewind.model.dag_spec import RetryPolicy
 
 TOMORROW = "2024-03-06T00:00"
 
@@ -19,6 +20,16 @@ def test_the_first_place_or_slot_that_a_backfill_frees_goes_to_the_scheduled_run
     world.set_pool("p", 1 if limit == "pool" else 99).save(dag(limited, timing=daily("2024-03-05"), **limits))
     world.backfill("2024-02-01", "2024-02-04")
     assert started(world.wait(TOMORROW).drain()) == ["backfill", "scheduled", "backfill", "backfill", "backfill"]
+
+
+@pytest.mark.parametrize("event", ["restart", "command"])
+def test_a_backfills_run_keeps_its_place_while_it_is_between_tasks(world, event):
+    world.save(dag(task("a", retry=RetryPolicy(1, 86_400)), timing=daily("2024-03-05"), max_active_runs=1))
+    world.backfill("2024-02-01", "2024-02-01")
+    world.end("a", FAILURE).wait(TOMORROW)
+    world.restart() if event == "restart" else world.pause(False)
+    assert [run.state for run in world.settle().runs()] == ["running"]
+    assert started(world.wait(hours=12).drain()) == ["backfill", "backfill", "scheduled"]
 
 
 def test_a_backfills_priority_does_not_put_it_before_another_dag(world):

@@ -30,6 +30,7 @@ class Inquiry:
         for snapshot in self.transaction.snapshots(dag_ids):
             if snapshot.record.dag_id not in self.engine.dags:
                 dag = self.engine.load(self.turn, snapshot)
+                dag.readmit_begun(self.turn)
                 for owner in (None, *dag.walks):
                     dag.admit_waiting(self.turn, owner)
 

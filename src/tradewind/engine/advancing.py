@@ -17,6 +17,8 @@ def advance(turn: Turn, dag: DagState) -> datetime | None:
 
 def _advance_runs(turn: Turn, dag: DagState) -> list[datetime | None]:
     settling.settle_runs(turn, dag)
+    if dag.walks:
+        dag.readmit_begun(turn)
     # The DAG's own runs come first, so a place that a backfill's run gives up goes to them.
     has_more = own_runs.start(turn, dag)
     is_cut_short = has_more and dag.under_way.is_turn_full

@@ -227,9 +227,14 @@ class DagState:
         self.runs.activate(active)
         turn.changes.stops += [key for key, instance in active.live.items() if instance.state not in LIVE_TASK_STATES]
 
-    def admit_waiting(self, turn: Turn, owner: int | None) -> None:
+    def readmit_begun(self, turn: Turn) -> None:
+        """A run that was between tasks when the DAG was loaded keeps its place, whoever owns it."""
+        for owner in (None, *self.walks):
+            self.admit_waiting(turn, owner, only_begun=True)
+
+    def admit_waiting(self, turn: Turn, owner: int | None, *, only_begun: bool = False) -> None:
         while (run := self.runs.first_waiting(owner)) and not self.wait_besides_place(turn, run):
-            if self.free_places(owner) <= 0:
+            if self.free_places(owner) <= 0 or (only_begun and run.state is RunState.QUEUED):
                 return
             self.activate(turn, self.runs.pop_waiting(owner))
 
