@@ -12,14 +12,18 @@ NAMES: dict[str, dict[str, str]] = {
 }
 # Those of NAMES, and the packages that hold them.
 MODULES = frozenset(name.rsplit(".", depth)[0] for name in NAMES for depth in range(name.count(".") + 1))
+_MODULES_GONE_FROM_3 = frozenset(module for part in _PARTS for module in part.MODULES_GONE_FROM_3)
+_NAMES_GONE_FROM_3 = frozenset(
+    (module, name) for part in _PARTS for module, names in part.NAMES_GONE_FROM_3.items() for name in names
+)
 
 
 def dialect_of_module(module: str) -> Dialect | None:
     """The only dialect whose Airflow has this module."""
     if module == "airflow.sdk" or module.startswith("airflow.sdk."):
         return Dialect.AIRFLOW_3
-    return Dialect.AIRFLOW_2 if any(module in part.MODULES_GONE_FROM_3 for part in _PARTS) else None
+    return Dialect.AIRFLOW_2 if module in _MODULES_GONE_FROM_3 else None
 
 
 def is_gone_from_airflow_3(module: str, name: str) -> bool:
-    return any(name in part.NAMES_GONE_FROM_3.get(module, ()) for part in _PARTS)
+    return (module, name) in _NAMES_GONE_FROM_3

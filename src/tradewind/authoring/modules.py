@@ -13,7 +13,7 @@ from tradewind.config.settings import Settings
 
 
 def users_folders(settings: Settings) -> list[str]:
-    return [str(settings.dags_folder), str(settings.home.root / "config"), str(settings.plugins_folder)]
+    return [str(settings.dags_folder), f"{settings.home.root}/config", str(settings.plugins_folder)]
 
 
 def add_users_folders(settings: Settings) -> None:

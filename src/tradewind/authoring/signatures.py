@@ -4,7 +4,7 @@ import dis
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple, Self
 
 from tradewind.authoring.context import Context
@@ -19,6 +19,14 @@ class Parameters(NamedTuple):
 
 
 def parameters_of(function: Callable[..., Any]) -> Parameters:
+    if type(function) is MethodType and _is_plain(function.__func__) and function.__func__.__code__.co_argcount:
+        unbound = parameters_of(function.__func__)
+        own = unbound.positional[:1]
+        return Parameters(
+            unbound.positional[1:], unbound.by_keyword.difference(own), unbound.required.difference(own), *unbound[3:]
+        )
+    if type(function) is FunctionType and "__wrapped__" in vars(function) and "__signature__" not in vars(function):
+        return parameters_of(inspect.unwrap(function, stop=_says_what_it_takes))
     if not _is_plain(function):
         return _inspected(function)
     return _read_from_code(function.__code__, len(function.__defaults__ or ()), tuple(function.__kwdefaults__ or ()))
@@ -37,6 +45,10 @@ def _read_from_code(code: CodeType, default_count: int, keywords_with_defaults: 
         bool(code.co_flags & inspect.CO_VARARGS),
         bool(code.co_flags & inspect.CO_VARKEYWORDS),
     )
+
+
+def _says_what_it_takes(function: Callable[..., Any]) -> bool:
+    return type(function) is not FunctionType or hasattr(function, "__signature__")
 
 
 def _is_plain(function: Callable[..., Any]) -> bool:

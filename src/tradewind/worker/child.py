@@ -16,7 +16,7 @@ from tradewind.worker import libraries, logs, masked_output, user_code
 from tradewind.worker.attempt import run_attempt
 from tradewind.worker.callback import run_callback_job
 from tradewind.worker.consultations import reply_to
-from tradewind.worker.link import Link
+from tradewind.worker.link import Link, leaders_address
 from tradewind.worker.messages import (
     CallbackJob,
     HostJob,
@@ -40,6 +40,11 @@ def warm_up() -> None:
     logs.configure_logging(current_settings().logging_level)
     hook.install()
     hook.preload()
+    # A shell starts a background job with these ignored, and that would be handed down to every task.
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    leaders_address(current_settings().home)
     rehearse_in_full()
 
 
@@ -65,10 +70,7 @@ def serve(descriptor: int) -> NoReturn:
     try:
         os.setsid()
         os.set_inheritable(descriptor, False)
-        # A shell starts a background job with these ignored, and that would be handed down to every task.
-        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
-            signal.signal(number, signal.SIG_DFL)
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         atexit._clear()
         libraries.reseed()
         settings = current_settings()

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import cache
 from typing import Protocol, cast
 
 import msgspec
@@ -23,6 +24,7 @@ from tradewind.worker.messages import Question, TaskJob, XComsPushed, answer_dec
 
 _RECONNECT_SECONDS = 0.1
 _SILENCE_MILLISECONDS = 1000
+_PIECE_BYTES = 1 << 16
 # A task may have restored SIGPIPE, and must not die of a scheduler's restart.
 _NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 
@@ -38,9 +40,15 @@ def socket_identity(address: str) -> tuple[int, int] | None:
     return status.st_ino, status.st_mtime_ns
 
 
+@cache
+def leaders_address(home: Home) -> str:
+    """Kept, since working it out would cost each task as much as executing a small file."""
+    return str(home.socket_path())
+
+
 class Link:
     def __init__(self, first: socket.socket, home: Home) -> None:
-        self._address = str(home.socket_path())
+        self._home, self._address = home, leaders_address(home)
         self._socket: socket.socket | None = first
         # Which socket file was at the address when this connection came into use.
         self._listener: tuple[int, int] | None = None
@@ -57,7 +65,7 @@ class Link:
 
     def serve_attempt(self, attempt_id: str, home: Home) -> None:
         """On a Celery worker, whose socket is its own and who has to know which attempt asks."""
-        self._attempt_id, self._address = attempt_id, str(home.socket_path())
+        self._attempt_id, self._home, self._address = attempt_id, home, leaders_address(home)
         self._listener = socket_identity(self._address)
 
     def has_job(self) -> bool:
@@ -66,10 +74,13 @@ class Link:
     def read_job(self) -> bytes | None:
         """None if the leader hangs up instead."""
         assert self._socket is not None
-        with self._socket.makefile("rb") as reader:
-            line = reader.readline()
+        line = bytearray()
+        while not line.endswith(b"\n"):
+            if not (piece := self._socket.recv(_PIECE_BYTES)):
+                return None
+            line += piece
         self._listener = socket_identity(self._address)
-        return line if line.endswith(b"\n") else None
+        return bytes(line)
 
     def detach(self) -> socket.socket:
         """Give up the present connection for another use. Later calls make a new one."""
@@ -118,7 +129,8 @@ class Link:
             # A default timeout that the task sets must not cut our calls short.
             connected.settimeout(None)
             self._listener = socket_identity(self._address)
-            connected.connect(self._address)
+            # Asked for anew, which checks that nobody else could be listening there.
+            connected.connect(str(self._home.socket_path()))
         connected.setblocking(False)
         unsent, answer = memoryview(line), bytearray()
         while unsent:
@@ -126,7 +138,7 @@ class Link:
             unsent = unsent[connected.send(unsent, _NO_SIGPIPE) :]
         while awaits_answer and not answer.endswith(b"\n"):
             self._wait_for(connected, select.POLLIN)
-            if not (piece := connected.recv(1 << 16)):
+            if not (piece := connected.recv(_PIECE_BYTES)):
                 raise ConnectionResetError("it closed the connection")
             answer += piece
         self._socket = connected

@@ -18,6 +18,7 @@ from tradewind.authoring.time_limits import raising_after
 from tradewind.config.settings import Settings
 from tradewind.model.dag_files import DagFile, FoundDag, ParsedFile
 from tradewind.model.errors import TradewindError
+from tradewind.model.states import Dialect
 from tradewind.schedules.timing import Timing
 from tradewind.schedules.validity import check_can_fire
 from tradewind.worker import logs, user_code
@@ -64,7 +65,7 @@ def parse(job: ParseJob, link: Link, settings: Settings) -> None:
                 try:
                     if local_settings.admits(dag):
                         spec = with_revision(describe(dag), dag, job.path)
-                        found.append(_checked(FoundDag(spec, dag.definition_line), job))
+                        found.append(tried_out(FoundDag(spec, dag.definition_line), job.fallback_dialect))
                 except Exception as error:
                     errors.append(f'  File "{job.path}", line {dag.definition_line}\n{describe_failure(error)}')
     except BaseException as error:
@@ -89,11 +90,11 @@ def _exit_after(seconds: float, stack_file: int) -> None:
         faulthandler.dump_traceback_later(seconds + GRACE_SECONDS, exit=True, file=stack_file)
 
 
-def _checked(found: FoundDag, job: ParseJob) -> FoundDag:
+def tried_out(found: FoundDag, fallback: Dialect) -> FoundDag:
     """Try here, where a failure is this file's alone, what the scheduler will do with the spec."""
     msgspec.json.decode(as_line(found), type=FoundDag)
     check_can_fire(found.spec.timing, found.spec.file_dialect, datetime.now(UTC))
-    timing = Timing(found.spec.timing, found.spec.file_dialect or job.fallback_dialect)
+    timing = Timing(found.spec.timing, found.spec.file_dialect or fallback)
     if not timing.is_custom:
         timing.next_run(None, datetime.now(UTC))
     return found

@@ -8,16 +8,22 @@ import contextlib
 import io
 import logging
 import os
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from typing import Any, cast, get_args
 
+import msgspec
 import pendulum
 
 from tradewind.authoring import macros, native, task_decorator
 from tradewind.authoring.collection import collecting
 from tradewind.authoring.dag import DAG
 from tradewind.authoring.execution import execute_task, render_task
+from tradewind.authoring.runtime import using_runtime
 from tradewind.authoring.specs import describe
 from tradewind.authoring.xcom_json import from_json, to_json
+from tradewind.model.calls import AnswerT, AnyCall, Call, Item, PullItem
+from tradewind.model.dag_files import FoundDag
 from tradewind.model.runs import Outcome, Run, TaskInstance
 from tradewind.model.states import Dialect, RunType
 from tradewind.operators.bash import BashOperator
@@ -25,11 +31,17 @@ from tradewind.operators.empty import EmptyOperator
 from tradewind.operators.python import PythonOperator
 from tradewind.worker.logs import LineFormatter
 from tradewind.worker.messages import AttemptEnded, TaskJob, as_line, job_decoder
+from tradewind.worker.parsing import tried_out
 
 # Python rewrites a function's bytecode after its first few calls. In a child that would copy the pages it lies on.
 _ROUNDS = 10
 _NAME = "rehearsal"
 _TEMPLATE = "{{ ds }} {{ next_ds }} {{ logical_date | ts }} {% if params.limit %}{{ macros.ds_add(ds, 1) }}{% endif %}"
+# What a task sets to describe itself.
+_TASK_VARIABLES = tuple(
+    f"AIRFLOW_CTX_{name}"
+    for name in ("DAG_OWNER", "DAG_ID", "TASK_ID", "EXECUTION_DATE", "LOGICAL_DATE", "TRY_NUMBER", "DAG_RUN_ID")
+)
 _DAY = datetime(2024, 1, 1, tzinfo=UTC)
 _RUN = Run(
     dag_id=_NAME,
@@ -49,24 +61,35 @@ _JOB = as_line(TaskJob(_NAME, _RUN, TaskInstance(dag_id=_NAME, run_id=_NAME, tas
 def rehearse_in_full() -> None:
     """For a parent, which also has time for the imports and caches that lie along the less common paths."""
     for _ in range(_ROUNDS):
-        _build_and_render()
-    for _ in range(_ROUNDS):
+        with _leaving_no_trace():
+            _parse_and_render()
+            _run_mapped_task()
         rehearse()
+    for call in get_args(AnyCall):
+        # What it learns of a type is kept on the type.
+        msgspec.json.Decoder(call.answer_type)
 
 
 def rehearse() -> Outcome:
+    with _leaving_no_trace():
+        return _run_task()
+
+
+@contextlib.contextmanager
+def _leaving_no_trace() -> Iterator[None]:
     root, handler = logging.getLogger(), logging.StreamHandler(io.StringIO())
     handler.setFormatter(LineFormatter())
     handlers, root.handlers = root.handlers, [handler]
-    # A task sets variables that describe it.
-    environment = dict(os.environ)
+    variables = {name: os.environ.get(name) for name in _TASK_VARIABLES}
     try:
-        return _run_task()
+        yield
     finally:
         root.handlers = handlers
-        for name in os.environ.keys() - environment.keys():
-            del os.environ[name]
-        os.environ.update({name: value for name, value in environment.items() if os.environ.get(name) != value})
+        for name, value in variables.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
 
 
 def _run_task() -> Outcome:
@@ -83,7 +106,29 @@ def _run_task() -> Outcome:
     return outcome
 
 
-def _build_and_render() -> None:
+class _Answers:
+    def ask(self, call: Call[AnswerT]) -> AnswerT:
+        return cast(AnswerT, Item(1, '{"day": [1]}') if isinstance(call, PullItem) else None)
+
+
+def _run_mapped_task() -> None:
+    def each(item: object, **context: Any) -> object:
+        return {"day": context["ds"], "item": item}
+
+    with (
+        collecting(__file__, dialects={_NAME: _RUN.dialect}, fallback=_RUN.dialect),
+        DAG(_NAME, schedule=None) as dag,
+    ):
+        items = task_decorator.task(list, task_id="items")()
+        task_decorator.task(each, task_id=_NAME).expand(item=items)
+        PythonOperator.partial(task_id="classic", python_callable=print).expand(op_args=items)
+    instance = TaskInstance(dag_id=_NAME, run_id=_NAME, task_id=_NAME, map_index=0)
+    with using_runtime(_Answers()):
+        outcome = execute_task(dag.get_task(_NAME), _RUN, instance, time_limit=lambda _: contextlib.nullcontext())
+    as_line(AttemptEnded(_NAME, outcome))
+
+
+def _parse_and_render() -> None:
     task = task_decorator.task
     with collecting(__file__, dialects={_NAME: _RUN.dialect}, fallback=_RUN.dialect):
 
@@ -94,7 +139,7 @@ def _build_and_render() -> None:
             task.bash(lambda: "true", task_id="bash")()
 
         built = example()
-    describe(built)
+    tried_out(FoundDag(describe(built), 1), _RUN.dialect)
     render_task(built.get_task(_NAME), _RUN, TaskInstance(dag_id=_NAME, run_id=_NAME, task_id=_NAME))
     from_json(to_json({"day": _DAY}, _RUN.dialect))
     macros.ds_format("2024-01-01", "%Y-%m-%d", "%Y%m%d")
