@@ -2,10 +2,11 @@
 
 import os
 import time
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,6 +19,7 @@ from tradewind.store.history import OF_RUNS
 from tradewind.store.transaction import Transaction
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 RUNS_PER_COMMIT = 20
 _INSTANCES_PER_COMMIT = 80
@@ -76,8 +78,8 @@ def count(installation: Installation, cleaning: Cleaning) -> Counter[str]:
         with installation.store.read() as transaction:
             counts.update({name: transaction.history.count(name, dag_id, run_ids) for name in cleaning.tables_of_runs})
     if _EVENTS in cleaning.tables:
-        counts[_EVENTS] = len(_event_ids(installation, cleaning))
-    if old_entries := len(_audit_ids(installation, cleaning)):
+        counts[_EVENTS] = sum(map(len, _batches_of_events(installation, cleaning)))
+    if old_entries := sum(map(len, _batches_of_entries(installation, cleaning))):
         counts[_AUDIT] = old_entries
     return counts
 
@@ -98,29 +100,51 @@ def clean(installation: Installation, cleaning: Cleaning) -> tuple[Counter[str],
         for run_id in run_ids if cleaning.removes_logs else ():
             remove_logs(installation, dag_id, run_id)
     if _EVENTS in cleaning.tables:
-        for batch in in_batches(_event_ids(installation, cleaning), cleaning.batch_size):
+        for batch in _batches_of_events(installation, cleaning):
             with short_write(installation) as transaction:
                 events = transaction.history.spent_events(cleaning.before, batch)
                 archive.add({_EVENTS: events})
                 transaction.history.remove_events([event["id"] for event in events])
-    for ids in in_batches(_audit_ids(installation, cleaning), _ENTRIES_PER_COMMIT):
+    for ids in _batches_of_entries(installation, cleaning):
         with short_write(installation) as transaction:
             archive.add({_AUDIT: transaction.audit.rows(ids)})
             transaction.audit.remove(ids)
     return archive.counts, archive.path if archive.counts.total() else None
 
 
-def _event_ids(installation: Installation, cleaning: Cleaning) -> list[str]:
-    with installation.store.read() as transaction:
-        events = transaction.history.spent_events(cleaning.before)
-    return [event["id"] for event in events if cleaning.takes(event["source_dag_id"])]
+def _batches_of_events(installation: Installation, cleaning: Cleaning) -> Iterator[list[str]]:
+    for page in _pages(installation, lambda read, after: read.history.next_spent_events(cleaning.before, after), ""):
+        yield from in_batches([each for each, dag_id in page.items() if cleaning.takes(dag_id)], cleaning.batch_size)
 
 
-def _audit_ids(installation: Installation, cleaning: Cleaning) -> list[int]:
+def _batches_of_entries(installation: Installation, cleaning: Cleaning) -> Iterator[list[int]]:
     if _AUDIT not in cleaning.tables:
-        return []
-    with installation.store.read() as transaction:
-        return [each for each, dag_id in transaction.audit.before(cleaning.before) if cleaning.takes(dag_id or "")]
+        return
+    for page in _pages(installation, lambda read, after: read.audit.next_before(cleaning.before, after), 0):
+        ids = [each for each, dag_id in page.items() if cleaning.takes(dag_id or "")]
+        yield from in_batches(ids, _ENTRIES_PER_COMMIT)
+
+
+def runs_at_rest(installation: Installation, dag_id: str, before: datetime | None) -> Iterator[list[str]]:
+    """Their ids, a page at a time."""
+
+    def read_page(transaction: Transaction, after: str) -> dict[str, None]:
+        return dict.fromkeys(transaction.history.next_runs_at_rest(dag_id, before, after))
+
+    return map(list, _pages(installation, read_page, ""))
+
+
+def _pages(
+    installation: Installation, read_page: Callable[[Transaction, T], Mapping[T, U]], after: T
+) -> Iterator[Mapping[T, U]]:
+    """Each in a read of its own, so that neither memory nor SQLite's write-ahead log grows with the history."""
+    while True:
+        with installation.store.read() as transaction:
+            page = read_page(transaction, after)
+        if not page:
+            return
+        yield page
+        *_, after = page
 
 
 def _batches_of_runs(installation: Installation, cleaning: Cleaning) -> Iterator[tuple[str, list[str]]]:
@@ -130,10 +154,12 @@ def _batches_of_runs(installation: Installation, cleaning: Cleaning) -> Iterator
     for named in {*cleaning.dag_ids, *cleaning.excluded_dag_ids}.difference(dag_ids):
         raise NotFoundError(f"The database has no DAG {named!r}.{did_you_mean(named, dag_ids)}")
     for dag_id in filter(cleaning.takes, dag_ids):
-        with installation.store.read() as transaction:
-            run_ids = set(transaction.history.runs_at_rest(dag_id, cleaning.before)) - _kept(transaction, dag_id)
-        for batch in short_batches(installation, dag_id, sorted(run_ids), cleaning.batch_size):
-            yield dag_id, batch
+        for page in runs_at_rest(installation, dag_id, cleaning.before):
+            with installation.store.read() as transaction:
+                kept = _kept(transaction, dag_id)
+            run_ids = [each for each in page if each not in kept]
+            for batch in short_batches(installation, dag_id, run_ids, cleaning.batch_size):
+                yield dag_id, batch
 
 
 def _kept(transaction: Transaction, dag_id: str) -> set[str | None]:
@@ -184,13 +210,22 @@ class _Archive:
         self.path = folder and folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{os.getpid()}.jsonl.gz"
 
     def add(self, rows: dict[str, Iterable[dict[str, Any]]]) -> None:
-        lines = [{"table": name, "row": row} for name, some in rows.items() for row in some]
-        self.counts.update(str(line["table"]) for line in lines)
-        if self.path and lines:
+        """One at a time, since each may hold a large XCom."""
+        lines = self._counted(rows)
+        if not self.path:
+            deque(lines, maxlen=0)
+        elif first := next(lines, None):
             import gzip
 
             self.path.parent.mkdir(mode=0o700, exist_ok=True)
             with self.path.open("ab") as file:
-                file.write(gzip.compress(msgspec.json.Encoder().encode_lines(lines), compresslevel=1))
+                with gzip.GzipFile(filename="", mode="wb", compresslevel=1, fileobj=file) as packed:
+                    packed.writelines(msgspec.json.encode(line) + b"\n" for line in chain([first], lines))
                 file.flush()
                 os.fsync(file.fileno())
+
+    def _counted(self, rows: dict[str, Iterable[dict[str, Any]]]) -> Iterator[dict[str, Any]]:
+        for name, some in rows.items():
+            for row in some:
+                self.counts[name] += 1
+                yield {"table": name, "row": row}

@@ -6,7 +6,7 @@ from tradewind.model.dags import DagRecord
 from tradewind.model.errors import ConflictError, TradewindError
 from tradewind.scheduler.leadership import current_leader
 from tradewind.services import leading
-from tradewind.services.cleaning import RUNS_PER_COMMIT, in_batches, short_batches, short_write
+from tradewind.services.cleaning import RUNS_PER_COMMIT, in_batches, runs_at_rest, short_batches, short_write
 from tradewind.services.installation import Installation
 from tradewind.store.transaction import Transaction
 
@@ -16,16 +16,16 @@ def delete_dag(installation: Installation, dag_id: str) -> None:
     leading.record_ended_tasks(installation, dag_id)
     with installation.changing(dag_id) as transaction:
         _halt(transaction, dag_id)
-    with installation.store.read() as transaction:
-        run_ids = transaction.history.runs_at_rest(dag_id, None)
-    for batch in short_batches(installation, dag_id, run_ids, RUNS_PER_COMMIT):
-        with short_write(installation) as transaction:
-            _remove_runs(transaction, dag_id, transaction.history.runs_at_rest(dag_id, None, batch))
+    for page in runs_at_rest(installation, dag_id, None):
+        for batch in short_batches(installation, dag_id, page, RUNS_PER_COMMIT):
+            with short_write(installation) as transaction:
+                _remove_runs(transaction, dag_id, transaction.history.runs_at_rest(dag_id, None, batch))
     with installation.changing(dag_id) as transaction:
         # Again, for what another command made meanwhile.
         _halt(transaction, dag_id)
-        for batch in in_batches(transaction.history.runs_at_rest(dag_id, None), RUNS_PER_COMMIT):
-            _remove_runs(transaction, dag_id, batch)
+        while page := transaction.history.next_runs_at_rest(dag_id, None):
+            for batch in in_batches(page, RUNS_PER_COMMIT):
+                _remove_runs(transaction, dag_id, batch)
         for record, spec in transaction.dags.with_specs([dag_id]):
             as_new = DagRecord(
                 dag_id=dag_id,

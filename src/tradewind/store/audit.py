@@ -5,11 +5,20 @@ from datetime import datetime
 from typing import Any
 
 from msgspec.structs import asdict
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from tradewind.model.access import AuditEntry
 from tradewind.store.access_tables import audit_entry
 from tradewind.store.statements import records, select_records
+
+_NEXT_BEFORE = (
+    select(audit_entry.c.id, audit_entry.c.dag_id)
+    .where(audit_entry.c.at < bindparam("moment"), audit_entry.c.id > bindparam("after"))
+    .order_by(audit_entry.c.id)
+    .limit(1000)
+)
+_IS_NAMED = audit_entry.c.id.in_(bindparam("ids", expanding=True))
+_ROWS, _REMOVE = select(audit_entry).where(_IS_NAMED), delete(audit_entry).where(_IS_NAMED)
 
 
 class Audit:
@@ -42,13 +51,12 @@ class Audit:
             query = query.where(audit_entry.c.dag_id == dag_id)
         return records(self._connection, AuditEntry, query)
 
-    def before(self, moment: datetime) -> list[tuple[int, str | None]]:
-        """The id and the DAG of each older entry."""
-        query = select(audit_entry.c.id, audit_entry.c.dag_id).where(audit_entry.c.at < moment)
-        return [(row.id, row.dag_id) for row in self._connection.execute(query)]
+    def next_before(self, moment: datetime, after: int) -> dict[int, str | None]:
+        """A page of the older entries, in the order of their ids, each with its DAG."""
+        return dict(self._connection.execute(_NEXT_BEFORE, {"moment": moment, "after": after}).all())
 
-    def rows(self, ids: Collection[int]) -> list[dict[str, Any]]:
-        return [row._asdict() for row in self._connection.execute(select(audit_entry).where(audit_entry.c.id.in_(ids)))]
+    def rows(self, ids: list[int]) -> list[dict[str, Any]]:
+        return [row._asdict() for row in self._connection.execute(_ROWS, {"ids": ids})]
 
-    def remove(self, ids: Collection[int]) -> None:
-        self._connection.execute(delete(audit_entry).where(audit_entry.c.id.in_(ids)))
+    def remove(self, ids: list[int]) -> None:
+        self._connection.execute(_REMOVE, {"ids": ids})
