@@ -22,7 +22,7 @@ def test_it_follows_airflow_and_keeps_what_was_changed_here(airflow_home):
     assert left(report, "pools") == {"Tradewind has its own of that name": ["warehouse"]}
     clash = {"Tradewind has its own run of that id or date": ["ticks scheduled__2024-01-02T06:30:00+00:00"]}
     assert left(report, "runs") == clash
-    assert not (home.state / "logs").exists()
+    assert not any((home.state / "logs").iterdir())
 
     home.run("variables", "set", "region", "ours")
     home.run("tasks", "clear", "daily", "-s", "2024-01-01", "-e", "2024-01-01", "-y")

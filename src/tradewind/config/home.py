@@ -1,5 +1,6 @@
 """The folders of an installation."""
 
+import contextlib
 import hashlib
 import os
 from collections.abc import Mapping
@@ -39,6 +40,9 @@ class Home(Struct, frozen=True):
             raise ConfigError(
                 f"Cannot write to the home {self.state}: {error.strerror}. Set TRADEWIND_HOME to a folder you own."
             ) from error
+        # A folder that is there keeps its mode, so its owner can let a log collector in.
+        with contextlib.suppress(OSError):
+            self.logs.mkdir(mode=0o700)
 
     @property
     def attempts(self) -> Path:

@@ -5,7 +5,6 @@ import contextlib
 import logging
 import os
 import secrets
-import shutil
 import signal
 import time
 from collections.abc import Sequence
@@ -30,7 +29,7 @@ from tradewind.scheduler.remote.broker import Ticket
 from tradewind.scheduler.remote.consumer import Consumer
 from tradewind.scheduler.remote.execution_client import ExecutionClient
 from tradewind.scheduler.remote.guard_duty import GuardDuty
-from tradewind.scheduler.remote.outgoing_log import OutgoingLog
+from tradewind.scheduler.remote.outgoing_log import DAYS_KEPT, OutgoingLog, remove_old_unsent
 from tradewind.scheduler.remote.station import Held, Station
 from tradewind.worker import logs, permits
 from tradewind.worker.messages import Answer, Question, TaskJob
@@ -100,6 +99,7 @@ class CeleryWorker(Station):
         self._parents.warm_up()
         await self._hold_socket()
         self._adopt_all()
+        remove_old_unsent(self._settings.home)
         self._consumer.start()
         try:
             await self._serve(self._until_drained())
@@ -284,12 +284,11 @@ class CeleryWorker(Station):
     def _forget(self, held: Held) -> None:
         assert isinstance(held, _Taken)
         if held.is_refused and held.log.has_unsent:
-            # It may be all that tells what a try did while it was cut off.
-            kept = self._settings.home.logs / "unsent" / f"{held.attempt_id}.log"
             with contextlib.suppress(OSError):
-                kept.parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(held.log.path, kept)
-                log.warning("The rest of the log of %s can no longer be sent. All of it is in %s", held.name, kept)
+                log.warning(
+                    "The rest of the log of %s can no longer be sent. All of it is in %s for %d days",
+                    *(held.name, held.log.keep_unsent(self._settings.home), DAYS_KEPT),
+                )
         super()._forget(held)
 
     async def _answer(self, question: Question) -> Answer:

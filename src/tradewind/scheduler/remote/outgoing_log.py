@@ -1,9 +1,29 @@
 """An attempt's log on a Celery worker, which goes part by part with the attempt's reports."""
 
+import contextlib
 import os
+import shutil
+import time
+from pathlib import Path
 
+from tradewind.config.home import Home
 from tradewind.model.assignments import LogPart, Report
 from tradewind.scheduler.remote.log_follower import LogFollower
+
+DAYS_KEPT = 30
+
+
+def _unsent_folder(home: Home) -> Path:
+    return home.logs / "unsent"
+
+
+def remove_old_unsent(home: Home) -> None:
+    """A worker has no database, so no `db clean` is run there."""
+    for path in _unsent_folder(home).glob("*.log"):
+        # Workers may share a home.
+        with contextlib.suppress(OSError):
+            if time.time() - path.stat().st_mtime > DAYS_KEPT * 86_400:
+                path.unlink()
 
 
 class OutgoingLog:
@@ -39,6 +59,14 @@ class OutgoingLog:
         self._follower.confirm(stored_bytes)
         self._stored_bytes, self._stored_parts = stored_bytes, self._stored_parts + 1
         return stored_bytes >= part.offset + len(part.data)
+
+    def keep_unsent(self, home: Home) -> Path:
+        """It may be all that tells what a try did while it was cut off."""
+        remove_old_unsent(home)
+        _unsent_folder(home).mkdir(mode=0o700, parents=True, exist_ok=True)
+        kept = Path(shutil.move(self.path, _unsent_folder(home) / os.path.basename(self.path)))
+        kept.touch()
+        return kept
 
     def _size(self) -> int:
         try:
