@@ -82,7 +82,8 @@ def restore(settings: Settings, path: Path, *, pauses: bool = True) -> Restored:
     settings.home.create()
     with tempfile.TemporaryDirectory(dir=settings.home.run) as folder:
         # A backup of an older release is migrated, and that must not change it.
-        back_up_file(path, working_copy := Path(folder, path.name))
+        is_at_rest = not Path(f"{path.resolve()}-wal").exists()
+        back_up_file(path, working_copy := Path(folder, "backup.db"), is_at_rest=is_at_rest)
         with closing(sqlite3.connect(working_copy)) as file:
             if not file.execute(f"PRAGMA table_info({VERSION_TABLE})").fetchall():
                 raise TradewindError(f"{path} is not Tradewind's. Name a file that `tradewind db backup` made.")

@@ -27,11 +27,13 @@ def whole_or_not_at_all(path: Path) -> Iterator[Path]:
             each.unlink(missing_ok=True)
 
 
-def back_up_file(source: Path, path: Path) -> None:
+def back_up_file(source: Path, path: Path, *, is_at_rest: bool = False) -> None:
+    """One that is at rest is read without SQLite's side files, which its folder may not allow."""
+    address = f"{source.absolute().as_uri()}?{'immutable=1' if is_at_rest else 'mode=rw'}"
     try:
         with (
             whole_or_not_at_all(path) as draft,
-            closing(sqlite3.connect(source)) as original,
+            closing(sqlite3.connect(address, uri=True)) as original,
             closing(sqlite3.connect(draft)) as copy,
         ):
             # In one step, which reads one snapshot and keeps no writer waiting.

@@ -31,6 +31,9 @@ def ensure_schema(database: Database, lock_folder: Path, *, for_copy: bool = Fal
                     "`tradewind db restore` to end, or run it again."
                 )
             is_current = _revision(connection, names, database.name) == LATEST_REVISION
+            # A file made from a dump has the default journal, with which every reader holds up the leader.
+            if database.is_sqlite and connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
+                is_current = False
         if not is_current:
             fcntl.flock(lock, fcntl.LOCK_UN)
             fcntl.flock(lock, fcntl.LOCK_EX)

@@ -16,6 +16,7 @@ from tradewind.store.backend import BUSY_SECONDS, Backend
 
 _POLL_SECONDS = 0.002
 _LATELY_SECONDS = 2
+_RESTING_WAL_BYTES = 16 << 20
 _NETWORK_FILE_SYSTEMS = frozenset(
     {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afpfs", "afs", "9p", "ceph", "glusterfs", "lustre", "webdav"}
     | {"fuse.sshfs", "fuse.glusterfs", "fuse.s3fs", "fuse.gcsfuse", "fuse.ceph"}
@@ -107,3 +108,5 @@ def _prepare_file(path: Path) -> None:
 def _configure(connection: sqlite3.Connection, _: object) -> None:
     # On macOS a plain fsync does not reach the disk.
     connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
+    # It grows with a large write and for as long as a read lasts, and would otherwise keep its size.
+    connection.executescript(f"PRAGMA journal_size_limit = {_RESTING_WAL_BYTES}")
