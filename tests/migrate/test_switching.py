@@ -100,3 +100,5 @@ def test_handing_back_pauses_the_dags_and_lists_only_our_runs(airflow_home):
     )
     assert "Airflow's to run" in error_of(home.run("dags", "unpause", "daily", exits=1))
     assert "exists already" in error_of(home.run("hand-back", "daily", "--script", "back.py", exits=1))
+    # It is paused by now, as after `dags pause --drain`.
+    assert home.run("hand-back", "daily", "--script", "again.py").stdout.endswith("airflow dags unpause daily\n")

@@ -159,4 +159,9 @@ def hand_back(
     of = f" of {listed(sorted(done.runs))}" if done.runs else ""
     say(f"Wrote {counted(done.runs.total(), 'run')}{of} to {script}. In Airflow's environment, run:")
     print(f"python {shlex.quote(str(script.absolute()))} &&\nairflow dags reserialize", end="")
-    print("".join(f" &&\nairflow dags unpause {shlex.quote(dag_id)}" for dag_id in done.active))
+    print("".join(f" &&\nairflow dags unpause {shlex.quote(dag_id)}" for dag_id in done.active), flush=True)
+    if done.resting:
+        say(
+            f"Paused or drained here, and so left paused there: {' '.join(done.resting)}\n"
+            "`airflow dags unpause DAG_ID` starts each."
+        )

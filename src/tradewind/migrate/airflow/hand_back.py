@@ -33,8 +33,10 @@ _DATA_MARK = "# DATA\n"
 class HandedBack(NamedTuple):
     # By DAG id: how many runs the script holds.
     runs: Counter[str]
-    # Those that were unpaused here, for the user to unpause there.
+    # For the user to unpause there: those that were named, or unpaused here.
     active: list[str]
+    # The others. One that was drained for this looks like one that is meant to rest.
+    resting: list[str]
     warnings: list[str]
 
 
@@ -49,13 +51,15 @@ def hand_back(installation: Installation, dag_ids: list[str], script: Path) -> H
             raise ConflictError(f"{script} exists already. Name another file with --script.") from None
         try:
             with open(descriptor, "w", encoding="utf-8") as file:
-                active = _let_go(installation, chosen)
+                were_paused = _let_go(installation, chosen)
                 runs = _write(installation, chosen, file)
         except BaseException:
             script.unlink()
             raise
     audit.record_command(installation, "hand-back", listed(chosen))
-    return HandedBack(runs, active, _warnings(installation, chosen))
+    resting = [] if dag_ids else [dag_id for dag_id, was_paused in were_paused.items() if was_paused]
+    active = [dag_id for dag_id in were_paused if dag_id not in resting]
+    return HandedBack(runs, active, resting, _warnings(installation, chosen))
 
 
 def _chosen(installation: Installation, dag_ids: list[str]) -> list[str]:
@@ -70,8 +74,8 @@ def _chosen(installation: Installation, dag_ids: list[str]) -> list[str]:
     return sorted(set(dag_ids) or switched)
 
 
-def _let_go(installation: Installation, dag_ids: list[str]) -> list[str]:
-    """All or none. From here on `unpause` refuses them, as it does any DAG that is Airflow's."""
+def _let_go(installation: Installation, dag_ids: list[str]) -> dict[str, bool]:
+    """All or none. From here on `unpause` refuses them. Says of each that has a file whether it was paused."""
     with installation.changing(*dag_ids) as transaction:
         for instance in transaction.runs.instances_with_live_attempts(None):
             if instance.dag_id in dag_ids:
@@ -83,12 +87,12 @@ def _let_go(installation: Installation, dag_ids: list[str]) -> list[str]:
             if backfill.dag_id in dag_ids:
                 raise ConflictError(f"{backfill.dag_id} has the open backfill {backfill.id}. Let it end, or cancel it.")
         records = [record for record, _ in transaction.dags.with_specs(dag_ids)]
-        active = sorted(record.dag_id for record in records if record.present and not record.paused)
+        were_paused = dict(sorted((record.dag_id, record.paused) for record in records if record.present))
         for record in records:
             record.paused, record.draining_since, record.next_run, record.next_run_basis = True, None, None, None
             transaction.imports.save_dag(ImportedDag(dag_id=record.dag_id))
         transaction.dags.save(records)
-    return active
+    return were_paused
 
 
 def _write(installation: Installation, dag_ids: list[str], file: TextIO) -> Counter[str]:
