@@ -87,3 +87,9 @@ def test_only_an_expanded_group_is_a_mapped_one():
 def test_a_column_of_airflows_names_what_to_use(owner, name, instead):
     with pytest.raises(AttributeError, match=f"{owner.__name__}.{name}.*{instead}"):
         getattr(object.__new__(owner), name)
+
+
+@pytest.mark.parametrize("owner", [TaskInstance, DagRun])
+def test_a_note_is_refused_as_it_would_not_be_stored(owner):
+    with pytest.raises(AttributeError, match=f"{owner.__name__}.note"):
+        object.__new__(owner).note = "late"

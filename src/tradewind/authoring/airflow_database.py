@@ -37,6 +37,14 @@ class RefusedMethod:
         _refuse(f"{owner.__name__}.{self._name}", self._instead)
 
 
+class RefusedNote(RefusedMethod):
+    """A text that is set in order to be stored, which it would not be."""
+
+    def __set__(self, instance: object, value: object) -> None:
+        if value is not None:
+            _refuse(f"{type(instance).__name__}.{self._name}", self._instead)
+
+
 class _RefusingClass(type):
     def __getattr__(cls, name: str) -> NoReturn:
         _refuse(f"{cls.__name__}.{name}")

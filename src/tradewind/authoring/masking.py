@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set, ValuesView
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -33,6 +34,8 @@ _ENCODINGS: tuple[Callable[[str], str], ...] = (
 _secrets: set[str] = set()
 # Replaced, never changed, so that other threads may read it.
 _forms: frozenset[str] = frozenset()
+# Of the secrets that the process was started with. Few tasks ever write one, so no listener is told of them.
+_inherited_forms: frozenset[str] = frozenset()
 _listeners: list[Callable[[Iterable[str]], None]] = []
 _lock = threading.RLock()
 
@@ -48,8 +51,19 @@ def should_hide_value_for_key(name: object) -> bool:
 
 def mask_secret(secret: Any, name: str | None = None) -> None:
     """Keep this out of logs from now on. With a name, or inside a dict, only if that name is a sensitive one."""
-    for text in _secret_texts(secret, is_secret=should_hide_value_for_key(name) if name else None):
+    for text in secret_texts(secret, is_secret=should_hide_value_for_key(name) if name else None):
         _remember(text)
+
+
+def mask_inherited(secrets: Iterable[str]) -> frozenset[str]:
+    """Gives their forms."""
+    global _inherited_forms
+    _inherited_forms = frozenset(form for secret in secrets for form in _forms_of(secret))
+    return _inherited_forms
+
+
+def known_forms() -> Iterator[str]:
+    return chain(_forms, _inherited_forms)
 
 
 def redact(value: Any, name: str | None = None, max_depth: int | None = None, replacement: str = STARS) -> Any:
@@ -58,7 +72,7 @@ def redact(value: Any, name: str | None = None, max_depth: int | None = None, re
 
 
 def redact_text(text: str, replacement: str = STARS) -> str:
-    for start, end in reversed(covered_spans(text, _forms)):
+    for start, end in reversed(covered_spans(text, known_forms())):
         text = text[:start] + replacement + text[end:]
     return text
 
@@ -68,7 +82,7 @@ def redact_line(text: str) -> str:
     if not text.endswith("..."):
         return redact_text(text)
     kept = text.removesuffix("...")
-    shown = StreamMask({each.encode(errors="replace") for each in _forms}).feed(kept.encode(errors="replace"))
+    shown = StreamMask({each.encode(errors="replace") for each in known_forms()}).feed(kept.encode(errors="replace"))
     return shown.decode(errors="ignore") + "..."
 
 
@@ -80,19 +94,19 @@ def tell_of_secrets(listener: Callable[[Iterable[str]], None]) -> None:
             listener(_forms)
 
 
-def _secret_texts(value: Any, is_secret: bool | None) -> Iterator[str]:
+def secret_texts(value: Any, is_secret: bool | None) -> Iterator[str]:
     """`is_secret` is None where no name has said either way."""
     if isinstance(value, str):
         if is_secret is not False:
             yield value
     elif isinstance(value, Mapping):
         for key, each in value.items():
-            yield from _secret_texts(each, is_secret or should_hide_value_for_key(key))
+            yield from secret_texts(each, is_secret or should_hide_value_for_key(key))
     elif isinstance(value, bytes):
-        yield from _secret_texts(value.decode(errors="replace"), is_secret)
+        yield from secret_texts(value.decode(errors="replace"), is_secret)
     elif isinstance(value, list | tuple | Set | ValuesView):
         for each in value:
-            yield from _secret_texts(each, is_secret)
+            yield from secret_texts(each, is_secret)
     elif is_secret and type(value) is int:
         yield str(value)
 
@@ -110,16 +124,19 @@ def _remember(secret: str) -> None:
     with _lock:
         if secret in _secrets:
             return
-        # Output is often logged line by line, each with a prefix of its own.
-        lines = {line.strip() for line in secret.splitlines()}
-        once = {encode(secret) for encode in _ENCODINGS} if _is_worth_masking(secret) else set()
-        # Twice, as for a password in the JSON of an `extra` in a URI.
-        forms = {encode(form) for form in once for encode in _ENCODINGS} | set(filter(_is_worth_masking, lines))
-        if new := forms - _forms:
+        if new := _forms_of(secret) - _forms:
             for listener in _listeners:
                 listener(new)
             _forms |= new
         _secrets.add(secret)
+
+
+def _forms_of(secret: str) -> set[str]:
+    # Output is often logged line by line, each with a prefix of its own.
+    lines = {line.strip() for line in secret.splitlines()}
+    once = {encode(secret) for encode in _ENCODINGS} if _is_worth_masking(secret) else set()
+    # Twice, as for a password in the JSON of an `extra` in a URI.
+    return {encode(form) for form in once for encode in _ENCODINGS} | set(filter(_is_worth_masking, lines))
 
 
 def _is_worth_masking(text: str) -> bool:

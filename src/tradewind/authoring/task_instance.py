@@ -12,7 +12,7 @@ from urllib.parse import quote, urlencode
 
 from pendulum import DateTime
 
-from tradewind.authoring.airflow_database import RefusedMethod
+from tradewind.authoring.airflow_database import RefusedMethod, RefusedNote
 from tradewind.authoring.asset_events import OutletEvents
 from tradewind.authoring.configuration import conf
 from tradewind.authoring.context import Context
@@ -22,7 +22,7 @@ from tradewind.authoring.logging_mixin import LoggingMixin
 from tradewind.authoring.runtime import RunOrder, TryOrder, ask, in_process, is_in_worker
 from tradewind.authoring.sequences import LazySequence
 from tradewind.authoring.timezone import as_stored, convert_to_utc
-from tradewind.authoring.xcom_json import from_json, to_json
+from tradewind.authoring.xcom_json import from_json, to_json, with_secrets_marked
 from tradewind.model import runs
 from tradewind.model.calls import FindTaskInstances, PullXComs, PushXCom, XCom
 from tradewind.model.runs import NOT_MAPPED, RETURN_VALUE_KEY
@@ -70,7 +70,7 @@ class TaskInstance(LoggingMixin):
     handle_failure = RefusedMethod()
     set_state = RefusedMethod()
     job_id = RefusedMethod("Use `ti.id`, which names this try.")
-    note = RefusedMethod("Keep the text in an XCom, with ti.xcom_push().")
+    note = RefusedNote("Keep the text in an XCom, with ti.xcom_push().")
     queued_dttm = RefusedMethod("Use `ti.start_date`, or `dag_run.queued_at`.")
 
     def __init__(
@@ -330,7 +330,7 @@ class TaskInstance(LoggingMixin):
             raise InvalidArgument(f"An XCom's key must be a string that is not empty, not {key!r}.")
         if execution_date is not None and as_stored(execution_date) != self.dag_run.record.logical_date:
             raise InvalidArgument("An XCom belongs to the run that pushes it. Remove `execution_date`.")
-        json = to_json(value, self.dag_run.record.dialect)
+        json = with_secrets_marked(to_json(value, self.dag_run.record.dialect))
         if is_in_worker():
             ask(PushXCom(str(key), json))
         else:

@@ -19,10 +19,13 @@ import pendulum
 
 from tradewind.authoring.assets import Asset
 from tradewind.authoring.configuration import conf
+from tradewind.authoring.mask_filter import covered_spans
+from tradewind.authoring.masking import known_forms, mask_secret
 from tradewind.authoring.origins import is_library
 from tradewind.authoring.sequences import LazySequence
 from tradewind.authoring.timetables.zones import serialize_zone, timezone_name
 from tradewind.authoring.timezone import in_zone, parse_timezone
+from tradewind.model import secret_marks
 from tradewind.model.states import Dialect
 
 _CLASS, _VERSION, _DATA = "__classname__", "__version__", "__data__"
@@ -39,7 +42,17 @@ def to_json(value: Any, dialect: Dialect) -> str:
 
 
 def from_json(text: str) -> Any:
-    return json.loads(text, object_hook=_decode if _CLASS in text else None)
+    secrets = secret_marks.secrets_in(text)
+    for secret in secrets:
+        mask_secret(secret)
+    return json.loads(text, object_hook=_decode if _CLASS in text or secrets else None)
+
+
+def with_secrets_marked(text: str) -> str:
+    """So that the task which reads this JSON masks what the task which wrote it knew to be secret."""
+    if not (found := [form for form in known_forms() if json.dumps(form)[1:-1] in text]):
+        return text
+    return secret_marks.marked(text, lambda string: covered_spans(string, found))
 
 
 def _encode(value: Any, *, exact: bool = True) -> Any:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from tradewind.model.runs import Result
+from tradewind.model.secret_marks import starred
 from tradewind.model.states import RunState, RunType
 
 
@@ -54,3 +55,7 @@ class XComBrief(NamedTuple):
     start: str
     length: int
     written_at: datetime
+
+    @property
+    def shown(self) -> str:
+        return starred(self.start)

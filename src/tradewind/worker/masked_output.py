@@ -1,23 +1,34 @@
-"""Sends descriptors 1 and 2 through a masking process, from the moment that this one learns its first secret.
+"""Sends descriptors 1 and 2 through a masking process, once a secret could reach them.
+
+That is when this process learns its first, or starts another process that writes there, whose output could not be
+rerouted later. Until then the secrets of the environment are masked as Python writes them.
 
 The filter is a process and not a thread, so that it outlives a crash of the task and writes its last words.
 """
 
 import contextlib
 import ctypes
+import functools
+import multiprocessing.util
 import os
+import re
 import select
+import stat
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from tradewind.authoring import mask_filter, masking
 from tradewind.worker import output_filter
+from tradewind.worker.inherited_secrets import secrets_of
 
 _CATCH_UP_SECONDS = 10
 _PR_SET_CHILD_SUBREAPER, _PR_GET_CHILD_SUBREAPER = 36, 37
 # With its header and in hex, a piece stays within the 512 bytes that every system writes to a pipe at once.
 _PIECE_BYTES = 240
+_ELSEWHERE = (subprocess.PIPE, subprocess.DEVNULL)
 
 
 class _Filter:
@@ -36,7 +47,9 @@ class _Filter:
         program = [sys.executable, "-I", "-S", "-B", output_filter.__file__, mask_filter.__file__, *map(str, theirs)]
         with _adopting_no_orphans():
             subprocess.run(
-                ["/bin/sh", "-c", '"$@" >/dev/null 2>&1 &', "sh", *program],
+                ["/bin/sh", "-c", '"$@" &', "sh", *program],
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
                 env={name: value for name, value in os.environ.items() if name.endswith("LD_LIBRARY_PATH")},
                 pass_fds=theirs,
                 start_new_session=True,
@@ -71,10 +84,56 @@ class _Filter:
 
 
 _filter: _Filter | None = None
+_starting = threading.RLock()
+# The file that descriptor 1 was given.
+_log: os.stat_result | None = None
+
+
+def prepare() -> None:
+    """Once, in the process that workers are forked from, so that it costs them nothing."""
+    if forms := masking.mask_inherited(secrets_of(os.environ)):
+        secrets = {form.encode(errors="backslashreplace") for form in forms}
+        for stream in (sys.stdout, sys.stderr):
+            _mask_writes(stream.buffer, secrets)
+    for module, names in ((os, "fork system posix_spawn posix_spawnp"), (multiprocessing.util, "spawnv_passfds")):
+        for name in names.split():
+            setattr(module, name, _behind_filter(getattr(module, name), lambda _: True))
+    subprocess.Popen.__init__ = _behind_filter(subprocess.Popen.__init__, _may_share_output)  # type: ignore[method-assign]
+
+
+def _mask_writes(buffer: Any, secrets: set[bytes]) -> None:
+    write, find = buffer.write, re.compile(b"|".join(map(re.escape, secrets))).search
+
+    def write_masked(data: bytes) -> int:
+        if _filter or not find(data):
+            return int(write(data))
+        write(mask_filter.StreamMask(secrets).feed(bytes(data), is_last=True))
+        return len(data)
+
+    buffer.write = write_masked
+
+
+def _may_share_output(options: dict[str, Any]) -> bool:
+    return options.get("stdout") not in _ELSEWHERE or options.get("stderr") not in (*_ELSEWHERE, subprocess.STDOUT)
+
+
+def _behind_filter(start: Callable[..., Any], may_share_output: Callable[[dict[str, Any]], bool]) -> Any:
+    @functools.wraps(start)
+    def start_behind_filter(*words: Any, **options: Any) -> Any:
+        if _log and not _filter and may_share_output(options):
+            # The task may have closed its output, or be capturing it. A terminal is left to the program that needs one.
+            with contextlib.suppress(OSError):
+                if stat.S_ISREG(_log.st_mode) and os.path.samestat(os.fstat(1), _log):
+                    _add(())
+        return start(*words, **options)
+
+    return start_behind_filter
 
 
 def start_on_first_secret() -> None:
     """Call once descriptors 1 and 2 lead where they should."""
+    global _log
+    _log = os.fstat(1)
     masking.tell_of_secrets(_add)
 
 
@@ -87,7 +146,11 @@ def catch_up() -> None:
 
 def _add(secrets: Iterable[str]) -> None:
     global _filter
-    _filter = _filter or _Filter()
+    with _starting:
+        if _filter is None:
+            started = _Filter()
+            started.add(masking.known_forms())
+            _filter = started
     _filter.add(secrets)
 
 
