@@ -25,6 +25,7 @@ from tradewind.operators.sensors.clock import (
     WaitSensor,
 )
 from tradewind.operators.sensors.files import FileSensor
+from tradewind.operators.sensors.python import PythonSensor
 from tradewind.operators.triggers.files import DirectoryFileDeleteTrigger, FileDeleteTrigger
 from tradewind.operators.triggers.temporal import DateTimeTrigger, TimeDeltaTrigger
 from tradewind.operators.triggers.testing import FailureTrigger, SuccessTrigger
@@ -64,6 +65,13 @@ def test_a_rescheduled_sensor_counts_its_timeout_from_the_first_poke(clock):
     assert pause_of(sensor, poked_since(NOON - timedelta(seconds=599))) == 60
     with pytest.raises(AirflowSensorTimeout):
         sensor.execute(poked_since(NOON - timedelta(seconds=601)))
+
+
+def test_a_sensor_that_keeps_its_process_logs_each_wait(caplog):
+    answers = iter([False, False, True])
+    with caplog.at_level("INFO"):
+        PythonSensor(task_id="s", python_callable=lambda: next(answers), poke_interval=0, timeout=600).execute({})
+    assert caplog.messages == ["Not there yet. It looks again in 0 seconds, and gives up after 600."] * 2
 
 
 def test_backoff_doubles_up_to_max_wait_and_the_timeout(clock):

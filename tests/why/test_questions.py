@@ -29,7 +29,7 @@ def test_the_answer_is_a_tree_with_each_command_on_a_line_of_its_own(live):
         "b in scheduled__2024-01-01T00:00:00+00:00 of tree: Its rule all_success waits for a.",
         "  - a: There is no pool 'p'.",
         "    To make it:",
-        "      tradewind pools set p 1 ''",
+        "      tradewind pools set p 1",
     ]
 
 

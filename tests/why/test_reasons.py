@@ -189,6 +189,10 @@ def test_a_missing_asset_leads_to_its_producer(live):
     assert "s3://it" in row["message"] and live.reasons("user")[:2] == ["asset_missing", "paused"]
     live.apply(row)
     live.succeeds("user")
+    assert "while it is paused" not in row["message"]
+    live.run("dags", "pause", "user")
+    [missing] = [each for each in live.rows("why", "user") if each["reason"] == "asset_missing"]
+    assert "while it is paused do not count" in missing["message"]
 
 
 @covers(Reason.MAX_ACTIVE_RUNS)

@@ -69,7 +69,7 @@ def dags_backfill(
     ignore_first_depends_on_past: Annotated[
         bool, Option("-I", "--ignore-first-depends-on-past", help="Always on: the first date waits for no past.")
     ] = False,
-    local: Annotated[bool, Option("-l", "--local", help="Always on: tasks run on this machine.")] = False,
+    local: Annotated[bool, Option("-l", "--local", help="No effect: [core] executor says where tasks run.")] = False,
     donot_pickle: Annotated[bool, Option("-x", "--donot-pickle", help="Always on: nothing is pickled.")] = False,
     delay_on_limit: Annotated[
         float, Option(metavar="SECONDS", help="No effect: a run starts the moment max_active_runs has room.")
@@ -135,7 +135,7 @@ def create(
     reprocess_behavior: Annotated[
         Behaviour, Option(case_sensitive=False, help="Which existing runs are run again.")
     ] = Behaviour.NONE,
-    dry_run: Annotated[bool, Option("--dry-run", help="Show the runs; run none.")] = False,
+    dry_run: Annotated[bool, Option("-n", "--dry-run", help="Show the runs; run none.")] = False,
     latest: Annotated[bool, Option("--run-on-latest-version", help="Always on: runs follow the newest file.")] = False,
     yes: Yes = False,
     verbose: Verbose = False,

@@ -25,7 +25,7 @@ def import_crontab(
     timezone: Annotated[
         str | None, Option("--timezone", "--tz", metavar="ZONE", help="The zone of its times. Default: this machine's.")
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Show what would be imported; write nothing.")] = False,
+    dry_run: Annotated[bool, Option("-n", "--dry-run", help="Show what would be imported; write nothing.")] = False,
     output: Output = Format.TABLE,
     verbose: Verbose = False,
 ) -> None:

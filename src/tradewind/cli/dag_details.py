@@ -39,7 +39,7 @@ def show_dag(dag_id: DagId, save: _Save = None, subdir: Subdir = None, verbose: 
 
 @app.command("show-dependencies")
 def show_dependencies(save: _Save = None, subdir: Subdir = None, verbose: Verbose = False) -> None:
-    """The same for the graph of DAGs, and the assets, sensors and triggers between them."""
+    """Print or save the graph of DAGs, with the assets, sensors and triggers between them."""
     from tradewind.services import assets, drawing, lookup
 
     installation = common.open_installation(verbose)

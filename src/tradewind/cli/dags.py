@@ -1,6 +1,7 @@
 """`dags`: listing DAGs and their runs, and triggering."""
 
 import getpass
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
@@ -65,7 +66,10 @@ def list_dags(
     if listing.import_errors:
         say(f"{counted(len(listing.import_errors), 'file')} failed to load. See `tradewind dags list-import-errors`.")
     elif not listing.dags and not subdir:
-        say(f"Put DAG files in {installation.settings.dags_folder}.")
+        folder = installation.settings.dags_folder
+        say(
+            f"Put DAG files in {folder}." if os.path.exists(folder) else f"Make the folder {folder} for your DAG files."
+        )
 
 
 @app.command("list-import-errors")

@@ -50,7 +50,7 @@ def clean(
     skip_archive: Annotated[bool, Option("--skip-archive", help="Keep no copy of the rows in archive/.")] = False,
     remove_logs: RemoveLogs = False,
     batch_size: Annotated[int | None, Option(min=1, help="At most this many runs go in one transaction.")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Count the rows; remove none.")] = False,
+    dry_run: Annotated[bool, Option("-n", "--dry-run", help="Count the rows; remove none.")] = False,
     strict: Annotated[bool, Option("--error-on-cleanup-failure", help="Always on: a failure exits 1.")] = False,
     yes: Yes = False,
     output: Output = Format.TABLE,

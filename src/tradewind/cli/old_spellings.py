@@ -52,6 +52,8 @@ def modernise(words: list[str]) -> list[str]:
     command, *rest = words
     if command == "--version":
         return ["version", *rest]
+    if command == "help":
+        return [*rest, "--help"]
     if command in _ACTIONS and rest and rest[0].startswith("-") and (chosen := _chosen_by_flag(command, rest)):
         return chosen
     if words == ["config"]:

@@ -50,7 +50,10 @@ def get(name: _Name, output: Output = Format.TABLE, verbose: Verbose = False) ->
 def set_pool(
     name: _Name,
     slots: Annotated[int, Argument(metavar="SLOTS", help="How many slots it has; -1 is no limit.")],
-    description: Annotated[str, Argument(metavar="DESCRIPTION", help="What it is for.")],
+    description: Annotated[
+        str | None,
+        Argument(metavar="[DESCRIPTION]", help="What it is for. Without one, a pool keeps what is not given."),
+    ] = None,
     include_deferred: Annotated[bool, Option("--include-deferred", help="Deferred tasks keep their slots.")] = False,
     output: Output = Format.TABLE,
     verbose: Verbose = False,
@@ -58,8 +61,12 @@ def set_pool(
     """Make a pool, or change one."""
     from tradewind.services import pools
 
-    pool = Pool(name, slots, description, include_deferred)
-    pools.set_pools(common.open_installation(verbose), [pool])
+    installation = common.open_installation(verbose)
+    pool = Pool(name, slots, description or "", include_deferred)
+    if description is None:
+        pool = pools.resize_pool(installation, pool)
+    else:
+        pools.set_pools(installation, [pool])
     _show([pool], output)
 
 

@@ -17,9 +17,13 @@ _NO_EFFECT = "No effect: one process serves all requests."
 
 def webserver(
     context: Context,
-    port: Annotated[int | None, Option("-p", "--port", min=0, max=65535, help="Default: 8080.")] = None,
+    port: Annotated[
+        int | None,
+        Option("-p", "--port", min=0, max=65535, help="The port; 0 is any free one. Default: the setting, else 8080."),
+    ] = None,
     host: Annotated[
-        str | None, Option("-H", "--hostname", "--host", help="Default: 127.0.0.1, this machine only.")
+        str | None,
+        Option("-H", "--hostname", "--host", help="The address to listen on. Default: the setting, else 127.0.0.1."),
     ] = None,
     ssl_cert: Annotated[str | None, Option(metavar="FILE", help="Serve HTTPS with this certificate.")] = None,
     ssl_key: Annotated[str | None, Option(metavar="FILE", help="The certificate's key.")] = None,

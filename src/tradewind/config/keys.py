@@ -61,7 +61,8 @@ class Cipher:
             return MultiFernet([Fernet(key) for key in keys])
         except ValueError:
             raise ConfigError(
-                f"[core] fernet_key or {self._path} does not hold a Fernet key, which is 32 bytes in URL-safe base64."
+                f"[core] fernet_key or {self._path} does not hold a Fernet key, which is 32 bytes in URL-safe base64. "
+                "If no secret is stored yet, make one with `openssl rand -base64 32 | tr +/ -_`."
             ) from None
 
     def _wrong_key(self) -> ConfigError:

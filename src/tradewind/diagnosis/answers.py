@@ -222,13 +222,15 @@ class Answers:
 
     def _missing_assets(self, dag: DagState, wait: Wait, depth: int) -> Cause:
         missing = dag.assets.missing
+        if dag.record.paused:
+            wait = replace(wait, message=f"{wait.message} Updates that come while it is paused do not count.")
         producers = [dag_id for dag_id, topics in self._updated_by.items() if topics & missing]
         cause = Cause(Subject(dag.record.dag_id), wait)
         if not producers:
             advice = "No task has that among its outlets. Add it to the task that makes the data, or mend its name."
             cause.wait = replace(wait, remedy=Remedy(advice))
             return cause
-        cause.wait = replace(wait, message=f"{wait.message} That comes from {listed(producers)}.")
+        cause.wait = replace(wait, message=f"{wait.message} The update comes from {listed(producers)}.")
         fresh = [dag_id for dag_id in producers if dag_id not in self._dags_told]
         followed = fresh[:MOST_FOLLOWED] if depth < _DEEPEST_PRODUCER else []
         for dag_id in followed:

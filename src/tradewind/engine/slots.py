@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tradewind.engine.active_run import ActiveRun
 from tradewind.model.dags import Pool
-from tradewind.model.remedies import Remedy, by_sizing
+from tradewind.model.remedies import Remedy, by_command
 from tradewind.model.runs import TaskInstance
 from tradewind.model.states import Dialect, TaskState
 from tradewind.model.waits import Reason, Subject, Wait
@@ -188,12 +188,13 @@ class Slots:
             message = f"{name} is {short.capacity}, with {counted(used, 'task')} running."
             return Wait(reason, message, held_by=held_by, remedy=Remedy(f"To run more at once, raise it in {where}."))
         if pool is None:
-            remedy = by_sizing("To make it", Pool(instance.pool, 0), short.slots)
+            remedy = by_command("To make it", "pools set", instance.pool, short.slots)
             return Wait(Reason.POOL_MISSING, f"There is no pool {instance.pool!r}.", remedy=remedy)
         used += self._held_idle(pool)
         message = f"It needs {counted(short.slots, 'slot')} of the pool {pool.name!r}, which has {pool.slots}"
         message += f", with {used:,} in use." if used else "."
-        return Wait(reason, message, held_by=held_by, remedy=by_sizing("To enlarge the pool", pool, used + short.slots))
+        remedy = by_command("To enlarge the pool", "pools set", pool.name, used + short.slots)
+        return Wait(reason, message, held_by=held_by, remedy=remedy)
 
     def _needs(self, active: ActiveRun, instance: TaskInstance) -> list[_Need]:
         dag_id, run_id, task_id, _ = instance.key

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from tradewind.model.dags import Pool
 from tradewind.model.runs import NOT_MAPPED, TaskInstance
 
 # The words after `tradewind`.
@@ -51,9 +50,3 @@ def by_clearing(advice: str, instance: TaskInstance, *flags: str) -> Remedy:
 def by_marking_success(advice: str, instance: TaskInstance) -> Remedy:
     names = (instance.dag_id, instance.task_id, instance.run_id)
     return by_command(advice, "tasks mark", *names, "success", flags=(*_index_flag(instance), "-y"))
-
-
-def by_sizing(advice: str, pool: Pool, slots: int) -> Remedy:
-    """`pools set` replaces the whole pool, so the command repeats what is to stay."""
-    flags = ("--include-deferred",) if pool.include_deferred else ()
-    return by_command(advice, "pools set", pool.name, slots, pool.description, flags=flags)

@@ -25,20 +25,32 @@ def list_pools(installation: Installation) -> list[Pool]:
 def find_pool(installation: Installation, name: str) -> Pool:
     pools = {pool.name: pool for pool in list_pools(installation)}
     if name not in pools:
-        hint = did_you_mean(name, pools) or f" Make it with `tradewind pools set {name} SLOTS DESCRIPTION`."
+        hint = did_you_mean(name, pools) or f" Make it with `tradewind pools set {name} SLOTS`."
         raise NotFoundError(f"There is no pool {name!r}.{hint}")
     return pools[name]
+
+
+def _check(pool: Pool) -> None:
+    if not pool.name.strip() or len(pool.name) > _MAX_NAME_CHARACTERS or not pool.name.isprintable():
+        raise UsageError(f"A pool's name is printable text of up to {_MAX_NAME_CHARACTERS} characters.")
+    if not -1 <= pool.slots <= _MAX_SLOTS:
+        raise UsageError(f"The pool {pool.name} cannot have {pool.slots} slots. Give 0 or more, or -1 for no limit.")
+
+
+def resize_pool(installation: Installation, wanted: Pool) -> Pool:
+    """Makes it if it is new. One that exists keeps its description, and goes on counting deferred tasks if it did."""
+    _check(wanted)
+    with installation.changing() as transaction:
+        old = next((each for each in transaction.pools.all(0) if each.name == wanted.name), wanted)
+        pool = replace(old, slots=wanted.slots, include_deferred=old.include_deferred or wanted.include_deferred)
+        transaction.pools.set(pool)
+    return pool
 
 
 def set_pools(installation: Installation, pools: list[Pool], *, only_new: bool = False) -> None:
     """All of them, or none."""
     for pool in pools:
-        if not pool.name.strip() or len(pool.name) > _MAX_NAME_CHARACTERS or not pool.name.isprintable():
-            raise UsageError(f"A pool's name is printable text of up to {_MAX_NAME_CHARACTERS} characters.")
-        if not -1 <= pool.slots <= _MAX_SLOTS:
-            raise UsageError(
-                f"The pool {pool.name} cannot have {pool.slots} slots. Give 0 or more, or -1 for no limit."
-            )
+        _check(pool)
     with installation.changing() as transaction:
         taken = {each.name for each in transaction.pools.all(0)} if only_new else set()
         for pool in pools:

@@ -33,6 +33,8 @@ class Work(NamedTuple):
     # Of the runs in progress.
     tasks_by_state: Counter[TaskState | None]
     pools: list[PoolUse]
+    # Those that tasks wait for, and that nobody has made.
+    missing_pools: list[str]
 
 
 def runs_by_dag(installation: Installation, visible: Container[str] | None) -> defaultdict[str, Counter[RunState]]:
@@ -55,4 +57,6 @@ def work_in_progress(installation: Installation, visible: Container[str] | None)
         slots[tally.pool][tally.state] += tally.slots
         if visible is None or tally.dag_id in visible:
             tasks[tally.state] += tally.instances
-    return Work(tasks, [PoolUse(pool, slots[pool.name]) for pool in pools])
+    awaited = {name for name, by_state in slots.items() if by_state[TaskState.SCHEDULED]}
+    missing = sorted(awaited - {pool.name for pool in pools})
+    return Work(tasks, [PoolUse(pool, slots[pool.name]) for pool in pools], missing)

@@ -96,6 +96,7 @@ class BaseSensorOperator(BaseOperator, SkipMixin):
             pause = self._get_next_poke_interval(started_at, seconds_waited, pokes)
             if self.reschedule:
                 raise AirflowRescheduleException(utcnow() + timedelta(seconds=pause))
+            self.log.info("Not there yet. It looks again in %g seconds, and gives up after %g.", pause, self.timeout)
             time.sleep(pause)
             pokes += 1
         return answer.xcom_value if isinstance(answer, PokeReturnValue) else None

@@ -23,18 +23,16 @@ Flag = Annotated[bool, Form()]
 
 @router.get("")
 def list_pools(request: Request, viewer: Reader, q: Search = "", page: PageNumber = 1) -> Response:
-    found = one_page(
-        tallies.work_in_progress(viewer.installation, ()).pools,
-        page,
-        q,
-        lambda each: f"{each.pool.name} {each.pool.description}",
-    )
-    return render(request, viewer, "installation/pools.html", **found)
+    work = tallies.work_in_progress(viewer.installation, ())
+    found = one_page(work.pools, page, q, lambda each: f"{each.pool.name} {each.pool.description}")
+    # The names come from every DAG, so they are only for those who can act on them.
+    missing = work.missing_pools if viewer.may(Action.CREATE, Resource.POOL) else []
+    return render(request, viewer, "installation/pools.html", missing=missing, **found)
 
 
 @router.get("/new")
-def new_pool_form(request: Request, viewer: Creator) -> Response:
-    return sheet(request, viewer, "pool.html", pool=Pool("", 1), is_new=True)
+def new_pool_form(request: Request, viewer: Creator, name: str = "") -> Response:
+    return sheet(request, viewer, "pool.html", pool=Pool(name, 1), is_new=True)
 
 
 @router.post("/new")
