@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import importlib.util
 import logging
+import os
 import re
+import sys
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,6 +55,18 @@ def load() -> None:
     names = (*_HOOKS, _POD_HOOK)
     offered = getattr(module, "__all__", names)
     _hooks.update({name: hook for name in names if name in offered and (hook := getattr(module, name, None))})
+
+
+def may_exist() -> bool:
+    """The import system would list the whole DAG folder to find out, for every task."""
+    paths = (f"{folder or '.'}/{MODULE}{ending}" for folder in sys.path for ending in (".py", ""))
+    return is_installed() or MODULE in sys.modules or any(os.access(path, os.F_OK) for path in paths)
+
+
+@cache
+def is_installed() -> bool:
+    """In whatever way a package can be. A warm parent asks before users' folders are on the import path."""
+    return importlib.util.find_spec(MODULE) is not None
 
 
 def _refuse_pod(error: ImportError, pod: object) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 
 import msgspec
 
@@ -25,15 +25,19 @@ Listener = Callable[[ToLeader], None]
 Answerer = Callable[[Question], Awaitable[Answer]]
 
 
-async def give_job(connected: socket.socket, job: Job, answer: Answerer, listener: Listener) -> None:
-    """Send a child its job, and serve it until it hangs up."""
+def give_job(connected: socket.socket, job: Job, answer: Answerer, listener: Listener) -> Coroutine[None, None, None]:
+    """Send a child its job. The coroutine serves it until it hangs up."""
     line = as_line(job)
     connected.setblocking(False)
     # Straight away, rather than a turn of the loop later: this is on the way from one task to the next.
     with contextlib.suppress(OSError):
         line = line[connected.send(line) :]
+    return _serve(connected, line, answer, listener)
+
+
+async def _serve(connected: socket.socket, unsent: bytes, answer: Answerer, listener: Listener) -> None:
     reader, writer = await asyncio.open_unix_connection(sock=connected, limit=MAX_LINE_BYTES)
-    writer.write(line)
+    writer.write(unsent)
     await converse(reader, writer, answer, listener)
 
 

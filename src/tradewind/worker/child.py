@@ -11,6 +11,8 @@ import traceback
 from typing import NoReturn
 
 from tradewind.airflow_names import hook
+from tradewind.authoring import local_settings
+from tradewind.authoring.modules import users_folders
 from tradewind.config.settings import Settings, current_settings
 from tradewind.worker import libraries, logs, masked_output, user_code
 from tradewind.worker.attempt import run_attempt
@@ -44,7 +46,10 @@ def warm_up() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Each keeps its answer.
     leaders_address(current_settings().home)
+    local_settings.is_installed()
+    users_folders(current_settings())
     rehearse_in_full()
 
 

@@ -18,6 +18,8 @@ Limit = Callable[[float, BaseException], AbstractContextManager[None]]
 def load_policies(fileloc: str, limit: Limit) -> float:
     """Gives the seconds that the file may take."""
     seconds = current_settings().dagbag_import_timeout
+    if not local_settings.may_exist():
+        return seconds
     with limit(seconds, ImportTimeout(seconds)):
         local_settings.load()
         return local_settings.import_timeout(fileloc, seconds)

@@ -15,7 +15,6 @@ import sys
 import msgspec
 
 from tradewind.config.settings import current_settings
-from tradewind.worker import heap
 from tradewind.worker.messages import LENGTH_BYTES, Exited, Forked, as_line
 
 
@@ -25,12 +24,10 @@ def serve(requests: socket.socket, reports: int) -> None:
     if forks:
         # Importing makes many objects and next to no garbage.
         gc.disable()
-        heap.reserve()
         from tradewind.worker import child, libraries
 
         child.warm_up()
         gc.freeze()
-        heap.consolidate()
         gc.enable()
     signals, signal_writer = os.pipe()
     os.set_blocking(signal_writer, False)
