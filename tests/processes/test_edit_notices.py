@@ -3,6 +3,7 @@ import shutil
 from contextlib import closing
 
 import pytest
+from watchdog.events import EventsLostEvent
 
 from tests.support.home import wait_until
 from tradewind.scheduler.edit_notices import EditNotices
@@ -72,3 +73,10 @@ def test_links_that_loop_do_not_hide_a_linked_folder(tmp_path, notices, heard):
     notices.aim_at([tmp_path / "dags"])
     (tmp_path / "elsewhere/new.py").touch()
     assert heard_until(heard, tmp_path / "dags/shared/new.py") == set()
+
+
+def test_an_overflow_of_the_systems_queue_announces_the_whole_folder(tmp_path, notices, heard):
+    notices.aim_at([tmp_path])
+    [emitter] = notices._observer.emitters
+    emitter.queue_event(EventsLostEvent(str(tmp_path), is_directory=True))
+    assert heard_until(heard, tmp_path) == set()

@@ -14,6 +14,8 @@ from watchdog.observers.api import ObservedWatch
 _EDITS = [
     *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent, events.FileDeletedEvent),
     *(events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent),
+    # The system's queue overflowed. It names the whole folder.
+    events.EventsLostEvent,
 ]
 
 # Its name, its real path and its inode.

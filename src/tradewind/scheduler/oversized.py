@@ -1,5 +1,7 @@
 """What the database cannot hold fails the task or the file that made it, and never the leader's step."""
 
+import logging
+
 import msgspec
 from msgspec.structs import replace
 
@@ -12,6 +14,8 @@ from tradewind.store.database import Database
 _REMEDY = "raise max_allowed_packet on the MySQL server and restart Tradewind."
 # Leaves room for any run's id, and for a short key of an XCom.
 _MAX_IDS_BYTES = MAX_NAMES_BYTES - 4 * 250 - 60
+
+log = logging.getLogger(__name__)
 
 
 def _excess(value: object, database: Database) -> str | None:
@@ -45,6 +49,16 @@ def fitting_resumption(resumption: Resumption, owner: TaskKey, database: Databas
     if excess := _excess(resumption, database):
         fault = f"The trigger's event is {excess}. Pass the name of a file instead, or {_REMEDY}"
     return Resumption(Awakening.TRIGGER_FAILED, fault) if fault else resumption
+
+
+def fitting_firing(firing: Resumption, database: Database) -> Resumption:
+    """A watcher's event may stand for a message that is gone, so it still triggers its runs."""
+    if (excess := _excess(firing.asset_updates[0], database)) is None:
+        return firing
+    fault = f"The watcher's event is {excess}. Pass the name of a file instead, or {_REMEDY}"
+    log.error("An update of %s is stored without its payload. %s", firing.asset_updates[0].name, fault)
+    extra = {"from_trigger": True, "payload_error": fault}
+    return replace(firing, asset_updates=tuple(replace(update, extra=extra) for update in firing.asset_updates))
 
 
 def fitting_file(parsed: ParsedFile, database: Database) -> ParsedFile:

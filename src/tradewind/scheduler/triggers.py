@@ -10,7 +10,7 @@ from collections.abc import Callable
 from tradewind.config.archives import archive_of
 from tradewind.model.changes import Deferred, DeferredTask, Watch
 from tradewind.model.deferrals import Awakening, Resumption
-from tradewind.scheduler.oversized import fitting_resumption
+from tradewind.scheduler.oversized import fitting_firing, fitting_resumption
 from tradewind.scheduler.parents import Parents
 from tradewind.scheduler.stopped_triggers import StoppedTriggers
 from tradewind.store.store import Store
@@ -147,7 +147,7 @@ class Triggers:
                     continue
                 # A watcher's event counts even if it has just been stopped, as what it took may be gone.
                 if message.resumption.asset_updates:
-                    self._report(uuid.uuid4().hex, message.resumption)
+                    self._report(uuid.uuid4().hex, fitting_firing(message.resumption, self._store.database))
                 elif message.deferral_id in host.deferral_ids:
                     self._fired(message.deferral_id, message.resumption)
         except (asyncio.IncompleteReadError, asyncio.LimitOverrunError, ConnectionError):

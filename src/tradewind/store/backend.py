@@ -13,6 +13,7 @@ SILENCE_SECONDS = 10
 KEEPALIVE_SECONDS = 2
 
 CHECK_PASSWORD = "Check the user and the password in the URL, and percent-encode any of @ % : / in them."
+ASK_LESS = "Use shorter names, or fewer at once."
 GRANT_RIGHTS = "Give its user the right to create, change and use tables there."
 
 

@@ -30,6 +30,8 @@ _SESSION = {
     "unique_checks": 1,
     "sql_safe_updates": 0,
     "sql_auto_is_null": 0,
+    # A server's own would cut results short in silence.
+    "sql_select_limit": 2**64 - 1,
     # A sort looks only at this many bytes of a text.
     "max_sort_length": 16 << 10,
     "sort_buffer_size": 4 << 20,

@@ -7,10 +7,11 @@ from typing import Any
 
 import psycopg
 from sqlalchemy import URL, Connection, create_engine, event, func, select, text
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
-from tradewind.model.errors import ConfigError
-from tradewind.store.backend import CHECK_PASSWORD, GRANT_RIGHTS, KEEPALIVE_SECONDS, SILENCE_SECONDS
+from tradewind.model.errors import ConfigError, TradewindError
+from tradewind.store.backend import ASK_LESS, CHECK_PASSWORD, GRANT_RIGHTS, KEEPALIVE_SECONDS, SILENCE_SECONDS
 from tradewind.store.server import LOCK_WAIT_SECONDS, Server
 
 _OLDEST_VERSION = 12
@@ -25,6 +26,10 @@ _TIMEOUTS = {
 }
 # A frozen reader blocks no writer, but would keep old rows from being vacuumed.
 _SESSION = "SET idle_in_transaction_session_timeout = '10min'; SET tcp_keepalives_idle = 60"
+# psycopg reads an instant in no other style.
+_SESSION += "; SET DateStyle = ISO"
+# A commit that a crash takes back would have its attempts start twice. Any stricter setting stays.
+_SESSION += "; SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
 # The settings last for the transaction, and are made before the row is locked.
 _LOCK_HEAD = text(
     f"""SELECT set_config('lock_timeout', '{LOCK_WAIT_SECONDS}s', true),
@@ -49,6 +54,15 @@ _REMEDIES = {
 }
 
 
+def _refuse_excess(context: ExceptionContext) -> None:
+    """psycopg calls these operational, so they would pass for an outage and be waited out for ever."""
+    error = context.original_exception
+    if isinstance(error, psycopg.OperationalError) and (
+        (error.sqlstate or "").startswith("54") or "number of parameters must be" in str(error)
+    ):
+        raise TradewindError(f"That is too much for PostgreSQL: {str(error).splitlines()[0]}. {ASK_LESS}")
+
+
 class Postgres(Server):
     def __init__(self, url: URL, name: str) -> None:
         super().__init__()
@@ -63,6 +77,7 @@ class Postgres(Server):
             connect_args=options | {"client_encoding": "utf8"},
         )
         event.listen(self.engine, "connect", self._configure, insert=True)
+        event.listen(self.engine, "handle_error", _refuse_excess)
 
     def _configure(self, connection: psycopg.Connection[Any], _: object) -> None:
         if (version := connection.info.server_version // 10_000) < _OLDEST_VERSION:

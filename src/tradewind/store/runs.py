@@ -70,15 +70,17 @@ class Runs:
     def _find(self, wanted: FindRuns, date: ColumnElement[Any], *conditions: ColumnElement[bool]) -> list[Run]:
         query = (select_records(run, Run) if wanted.dag_id is None else _RUNS).where(*conditions)
         query = query.order_by(date.desc()).limit(wanted.limit)
-        if wanted.run_ids is not None:
-            query = query.where(run.c.run_id.in_(wanted.run_ids))
         if wanted.state:
             query = query.where(run.c.state == wanted.state)
         if wanted.earliest:
             query = query.where(date >= wanted.earliest)
         if wanted.latest:
             query = query.where(date <= wanted.latest)
-        return records(self._connection, Run, query, {"dag_id": wanted.dag_id})
+        if wanted.run_ids is None:
+            return records(self._connection, Run, query, {"dag_id": wanted.dag_id})
+        queries = (query.where(run.c.run_id.in_(some)) for some in chunks(set(wanted.run_ids)))
+        found = [each for one in queries for each in records(self._connection, Run, one, {"dag_id": wanted.dag_id})]
+        return sorted(found, key=lambda each: each.logical_date or each.run_after, reverse=True)[: wanted.limit]
 
     def unfinished(self, dag_ids: Collection[str] | None) -> list[Run]:
         query, batches = (_UNFINISHED, [None]) if dag_ids is None else (_SOME_UNFINISHED, chunks(dag_ids))

@@ -9,14 +9,16 @@ from pathlib import Path
 
 import psutil
 from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError, OperationalError
 
-from tradewind.model.errors import ConfigError
-from tradewind.store.backend import BUSY_SECONDS, Backend
+from tradewind.model.errors import ConfigError, TradewindError
+from tradewind.store.backend import ASK_LESS, BUSY_SECONDS, Backend
 
 _POLL_SECONDS = 0.002
 _LATELY_SECONDS = 2
 _RESTING_WAL_BYTES = 16 << 20
+_EXCESSES = ("too many SQL variables", "LIKE or GLOB pattern too complex", "Expression tree is too large")
 _NETWORK_FILE_SYSTEMS = frozenset(
     {"nfs", "nfs4", "cifs", "smb3", "smbfs", "afpfs", "afs", "9p", "ceph", "glusterfs", "lustre", "webdav"}
     | {"fuse.sshfs", "fuse.glusterfs", "fuse.s3fs", "fuse.gcsfuse", "fuse.ceph"}
@@ -30,6 +32,7 @@ class Sqlite(Backend):
         options = {"timeout": BUSY_SECONDS, "isolation_level": None}
         self.engine = create_engine(url, hide_parameters=True, connect_args=options)
         event.listen(self.engine, "connect", _configure)
+        event.listen(self.engine, "handle_error", _refuse_excess)
         self._wrote_at = self._waited_at = -math.inf
 
     def begin_reading(self, connection: Connection) -> None:
@@ -103,6 +106,13 @@ def _prepare_file(path: Path) -> None:
             path.touch(mode=0o600)
         except OSError as error:
             raise ConfigError(f"Cannot create the database {path}: {error.strerror}.") from error
+
+
+def _refuse_excess(context: ExceptionContext) -> None:
+    """The driver calls these operational, so they would pass for an outage and be waited out for ever."""
+    error = context.original_exception
+    if isinstance(error, sqlite3.OperationalError) and str(error).startswith(_EXCESSES):
+        raise TradewindError(f"That is too much for SQLite: {error}. {ASK_LESS}")
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import importlib
+import json
 import logging
 import os
 import re
@@ -107,6 +108,9 @@ class _Host:
 
     async def _watch(self, watch_id: str, watch: Watch) -> None:
         def report(updates: tuple[AssetUpdate, ...]) -> None:
+            # A file's name may hold bytes that are not UTF-8, which JSON cannot.
+            text = json.dumps(updates[0].extra, ensure_ascii=False).encode(errors="replace")
+            updates = tuple(replace(update, extra=json.loads(text)) for update in updates)
             self._writer.write(as_line(TriggerFired(watch_id, Resumption(Awakening.EVENT, asset_updates=updates))))
 
         _log_of_task.set(logs.watcher_log_path(self._settings.home.logs, watch.dag_id))
