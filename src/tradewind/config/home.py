@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,6 +13,12 @@ from tradewind.model.errors import ConfigError
 
 # sun_path holds 104 bytes on macOS and 108 on Linux.
 _MAX_SOCKET_PATH_BYTES = 100
+
+
+@lru_cache
+def _within(folder: Path, name: str) -> Path:
+    """Kept, since joining paths is dear in a process that has just been forked."""
+    return folder / name
 
 
 class Home(Struct, frozen=True):
@@ -46,11 +53,11 @@ class Home(Struct, frozen=True):
 
     @property
     def attempts(self) -> Path:
-        return self.state / "attempts"
+        return _within(self.state, "attempts")
 
     @property
     def bytecode(self) -> Path:
-        return self.state / "bytecode"
+        return _within(self.state, "bytecode")
 
     @property
     def callbacks(self) -> Path:
@@ -58,11 +65,11 @@ class Home(Struct, frozen=True):
 
     @property
     def logs(self) -> Path:
-        return self.state / "logs"
+        return _within(self.state, "logs")
 
     @property
     def run(self) -> Path:
-        return self.state / "run"
+        return _within(self.state, "run")
 
     @property
     def settings_file(self) -> Path:

@@ -46,11 +46,15 @@ def warm_up() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    # Each keeps its answer.
-    leaders_address(current_settings().home)
-    local_settings.is_installed()
-    users_folders(current_settings())
+    _look_up_places(current_settings())
     rehearse_in_full()
+
+
+def _look_up_places(settings: Settings) -> list[object]:
+    """Each of these is kept once it is known."""
+    home = settings.home
+    folders = [str(folder) for folder in (home.attempts, home.bytecode, home.logs)]
+    return [*folders, users_folders(settings), leaders_address(home), local_settings.is_installed()]
 
 
 def _do(job: Job, link: Link, settings: Settings) -> None:
