@@ -1,11 +1,11 @@
-"""Writes the table of names at the end of docs/compatibility.md."""
+"""Writes the table of names in docs/names.md."""
 
 from collections import defaultdict
 from pathlib import Path
 
 from tradewind.airflow_names.table import NAMES
 
-PAGE = Path(__file__).parents[1] / "docs" / "compatibility.md"
+PAGE = Path(__file__).parents[1] / "docs" / "names.md"
 HEADER = "| Under `airflow` | Names |\n|---|---|\n"
 
 

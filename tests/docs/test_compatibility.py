@@ -10,6 +10,7 @@ def test_the_page_lists_exactly_the_names_that_are_served():
 
 
 def test_the_page_lists_exactly_the_arguments_that_are_refused():
-    rows = dict(re.findall(r"^\| (DAG|Task) arguments \|(.*)", PAGE.read_text(), re.MULTILINE))
+    page = PAGE.with_name("compatibility.md").read_text()
+    rows = dict(re.findall(r"^\| (DAG|Task) arguments \|(.*)", page, re.MULTILINE))
     assert set(re.findall(r"`(\w+)`", rows["DAG"])) == set(UNSUPPORTED_DAG_ARGUMENTS)
     assert set(re.findall(r"`(\w+)`", rows["Task"])) == set(UNSUPPORTED_TASK_ARGUMENTS)

@@ -131,7 +131,7 @@ def database_sessions(paths: Iterable[str], code: Code) -> Iterator[Finding]:
         match node:
             case ast.Attribute(ast.Name() as session, name) if name in _SESSION_CALLS and _is_session(session, code):
                 message = f"`{session.id}.{name}` needs Airflow's own database, which Tradewind does not have."
-                fix = "docs/secrets.md names the supported ways to read and change the same things."
+                fix = "docs/compatibility.md names the supported ways to read and change the same things."
                 yield Finding(code.place(node), Rule.UNSUPPORTED_NAME, message, fix, None, code.anchors(node))
 
 
