@@ -1,4 +1,4 @@
-"""A database of the first release, and a way to compare two databases whole."""
+"""Databases of earlier releases, and a way to compare two databases whole."""
 
 import base64
 import sqlite3
@@ -9,14 +9,19 @@ from sqlalchemy import select
 
 from tradewind.store.copying import all_tables
 
+FORMATS = Path(__file__).with_name("formats")
 KEY = base64.urlsafe_b64encode(bytes(32)).decode()
 
 
 def write_first_format(path):
     """Each of its tables has rows. The DAG `open` has a deferred task, and one that waits to be retried."""
+    return write_format(path, "0001")
+
+
+def write_format(path, revision):
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path)) as file:
-        file.executescript((Path(__file__).with_name("formats") / "0001.sql").read_text())
+        file.executescript((FORMATS / f"{revision}.sql").read_text())
     return f"sqlite:///{path}"
 
 

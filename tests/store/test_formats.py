@@ -1,19 +1,32 @@
 """What an earlier release stored opens whole, also after a migration that was killed."""
 
+import json
 import signal
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import insert, inspect, select
 
-from tests.engine.world import World
-from tests.store.stored import KEY, contents, write_first_format
+from tests.engine.world import NOON, World
+from tests.store.formats.examples import as_far_as, column_types, meaning
+from tests.store.stored import FORMATS, KEY, contents, write_first_format, write_format
+from tests.support.home import wait_until
 from tradewind.config.keys import Cipher
 from tradewind.config.settings import Settings
 from tradewind.model.calls import PullXComs
+from tradewind.store import schema, tables
+from tradewind.store.copying import all_tables
+from tradewind.store.database import Database
+from tradewind.store.logs.log_store import LogStore
 from tradewind.store.store import Store
+from tradewind.worker.attempt_files import AttemptFiles
+from tradewind.worker.permits import Permit, Permits
 
 # Opens the database, and dies just after the statement that has these words.
 KILLED = """
@@ -24,6 +37,29 @@ from tradewind.store.store import Store
 url, folder, words = sys.argv[1:]
 event.listen(Engine, "after_cursor_execute", lambda *call: words in call[2] and os.kill(os.getpid(), signal.SIGKILL))
 Store(url, pathlib.Path(folder))
+"""
+
+# Opens the database in one fork after another. Each dies at the first step that none before it has reached.
+KILLED_AT_EACH_STEP = """
+import os, pathlib, signal, sys
+import alembic.command
+from sqlalchemy import Engine, event
+from tradewind.store.store import Store
+
+url, folder = sys.argv[1], pathlib.Path(sys.argv[2])
+(steps := folder / "steps").touch()
+
+def reach(step):
+    if not step.startswith(("SELECT", "PRAGMA", "SHOW", "DESCRIBE", "SET")) and step not in steps.read_text():
+        steps.write_text(f"{steps.read_text()}{step}\\n")
+        os.kill(os.getpid(), signal.SIGKILL)
+
+event.listen(Engine, "after_cursor_execute", lambda *call: reach(" ".join(call[2].split())))
+sys.addaudithook(lambda name, words: name == "os.rename" and ".schema-" in str(words) and reach("the backup"))
+while os.fork():
+    if (code := os.waitstatus_to_exitcode(os.wait()[1])) != -signal.SIGKILL:
+        sys.exit(code)
+Store(url, folder)
 """
 
 
@@ -77,6 +113,79 @@ def test_the_first_format_opens_whole_and_its_open_run_goes_on(tmp_path):
     assert [run.state for run in world.runs("open")] == ["success"]
     assert world.machine.callbacks[0].id == "c"
     world.store.close()
+
+
+@pytest.fixture
+def fourth_format(home):
+    home.set(database__url=write_format(home.state / "tradewind.db", "0004"), core__fernet_key=KEY)
+    Settings(home.env).home.create()
+    for name, content in json.loads((FORMATS / "0004.files.json").read_text()).items():
+        (home.state / name).parent.mkdir(parents=True, exist_ok=True)
+        (home.state / name).write_bytes(content.encode("latin-1"))
+    return home
+
+
+def test_the_fourth_format_opens_whole_and_a_scheduler_takes_up_its_attempts(fourth_format):
+    home, path = fourth_format, fourth_format.state / "tradewind.db"
+    columns, before = raw_rows(path)
+    assert all(before.values())
+    decoded = contents(home.store)
+    del columns["tradewind_version"], before["tradewind_version"]
+    assert raw_rows(path, columns)[1] == before
+    assert all(len(decoded[name]) == len(rows) for name, rows in before.items() if name != "head")
+
+    ids, folders = {name: each.attempt_id for name, each in home.instances("live").items()}, Settings(home.env).home
+    assert AttemptFiles(folders.attempts).status(ids["claimed"]) == (2**22 + 1, NOON.timestamp() + 60, False)
+    assert Permits(folders).find(ids["ended"]) == Permit("host", 12.5, 300)
+    # It is another machine's, whose attempts a scheduler here would rightly leave alone.
+    (folders.attempts / f"{ids['ended']}.permit").unlink()
+    home.start_scheduler()
+    wait_until(lambda: not any(each.attempt_id for each in home.instances("live").values()), "the attempts' ends")
+    with home.store.read() as transaction:
+        results = dict(transaction.connection.execute(select(tables.attempt.c.id, tables.attempt.c.result)).all())
+        assert {name: results[each] for name, each in ids.items()} == {
+            "offered": "never_started",
+            "claimed": "failed",
+            "ended": "success",
+            "remote": "success",
+        }
+        assert [each.json for each in transaction.xcoms.pull(PullXComs("live", home.runs("live")[0].run_id, None))] == [
+            '"é"'
+        ]
+
+
+@pytest.mark.parametrize(("remote", "name"), [("", "plain/attempt=1.log"), ("pieces", "pieced/attempt=1.log")])
+def test_the_fourth_formats_logs_are_read_and_go_on(fourth_format, remote, name):
+    fourth_format.set(logging__remote_base_log_folder=remote)
+    logs = LogStore(Settings(fourth_format.env), fourth_format.store)
+    assert logs.append(name, "second", 0, b"two\nfour\n") == 9
+    with logs.open(name) as log:
+        assert log.read() == b"one\ntwo\nthree\nfour\n"
+
+
+@pytest.mark.parametrize("path", sorted(FORMATS.glob("*.records.jsonl")), ids=lambda path: path.name)
+def test_every_kind_of_record_means_what_it_did(path):
+    types = column_types()
+    for column, stored, meant in map(json.loads, path.read_text().splitlines()):
+        assert as_far_as(meaning(types[column].process_result_value(stored, None)), meant) == meant, column
+
+
+@pytest.mark.timeout(300)
+def test_an_upgrade_that_is_killed_after_each_of_its_steps_is_completed(url, kind, tmp_path):
+    with closing(Database(url)) as old, old.connected() as connection, old.backend.migrating(connection):
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(schema.MIGRATIONS))
+        command.upgrade(config, "0001")
+        connection.execute(insert(tables.pool).values(name="kept", slots=1, description="", include_deferred=False))
+    subprocess.run([sys.executable, "-c", KILLED_AT_EACH_STEP, url, tmp_path], check=True)
+    steps = (tmp_path / "steps").read_text()
+    assert steps.count("UPDATE tradewind_version") == int(schema.LATEST_REVISION) - 1
+    assert ("the backup" in steps) == (kind == "sqlite") == Path(f"{old.name}.schema-0001").exists()
+    with closing(Store(url, tmp_path)) as store, store.read() as transaction:
+        assert [name for name, rows in contents(store).items() if rows] == ["pool"]
+        found = inspect(transaction.connection)
+        assert set(found.get_table_names()) == {"head", schema.VERSION_TABLE, *(each.name for each in all_tables())}
+        assert "task_instance_by_state" in {each["name"] for each in found.get_indexes("task_instance")}
 
 
 @pytest.mark.timeout(300)
