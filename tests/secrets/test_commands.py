@@ -80,11 +80,11 @@ def test_variables_go_in_and_come_out(home):
 def test_an_import_is_all_or_nothing(home):
     home.run("variables", "set", "old", "-1")
     home.run("variables", "import", saved(home, "bad.json", {"new": "1", "x" * 300: "2"}), exits=1)
-    both = saved(home, "both.env", "new=1\nold='2'\n")
+    both = saved(home, "both.env", "new=1\nold=2\n")
     assert "old" in home.run("variables", "import", both, "-a", "fail", exits=1).stderr
     home.run("connections", "import", saved(home, "bad.yaml", "good: http://h\nbad: {host: h}"), exits=1)
     assert stored(home) == ({"old": "-1"}, [])
-    assert "part of the value: old." in home.run("variables", "import", both, "-a", "skip").stderr
+    assert "Skipped, as they exist: old." in home.run("variables", "import", both, "-a", "skip").stderr
     assert stored(home)[0] == {"new": "1", "old": "-1"}
 
 
@@ -197,7 +197,7 @@ def test_yaml_keeps_digits_as_they_were_typed(tmp_path):
         ("v.env", "a=1\nhunter2", "line 2"),
         ("v.yaml", "a: 1\nb: 'hunter2", "line 2"),
         ("v.yaml", "a: !!python/name:os.getcwd hunter2", "not valid YAML"),
-        ("v.yaml", "a: &a [*a]", "nested too deeply"),
+        ("v.yaml", "a: &a [*a]", "nested more than 100 levels"),
         ("v.json", '["hunter2"]', "one mapping"),
     ],
 )

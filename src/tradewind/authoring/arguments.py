@@ -1,5 +1,6 @@
 """Checks that DAGs, groups and operators share for what they are given."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
@@ -77,7 +78,10 @@ def as_list(value: Any) -> list[Any]:
 def as_duration(value: timedelta | float, name: str) -> timedelta:
     if isinstance(value, timedelta):
         return value
-    if isinstance(value, int | float):
+    if isinstance(value, int) or (isinstance(value, float) and not math.isnan(value)):
+        # Such as infinity, which is how people write "never".
+        if abs(value) >= timedelta.max.days * 86400:
+            return timedelta.max if value > 0 else timedelta.min
         return timedelta(seconds=value)
     raise InvalidArgument(f"`{name}` must be a timedelta or a number of seconds, not {value!r}.")
 
@@ -90,7 +94,7 @@ def as_datetime(value: object, name: str, zone: Zone | None = None) -> datetime:
     """A start or end date, which may be written as text."""
     try:
         moment = parse(value, zone) if isinstance(value, str) else value
-    except ValueError:
+    except (ValueError, OverflowError):
         moment = None
     if not isinstance(moment, datetime):
         raise InvalidArgument(f"`{name}` must be a datetime, such as datetime(2025, 1, 31), not {value!r}.")

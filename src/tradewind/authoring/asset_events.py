@@ -20,6 +20,8 @@ from tradewind.authoring.runtime import ask
 from tradewind.authoring.timezone import in_zone, utc
 from tradewind.model.assets import AssetEvent, AssetUpdate
 from tradewind.model.calls import FindAssetEvents
+from tradewind.model.errors import TradewindError
+from tradewind.model.nesting import TOO_DEEP, is_too_deep
 from tradewind.model.partitions import checked_key
 from tradewind.model.runs import Run
 from tradewind.model.states import RunType
@@ -27,6 +29,9 @@ from tradewind.model.states import RunType
 if TYPE_CHECKING:
     from tradewind.authoring.dag import DAG
     from tradewind.authoring.task_instance import TaskInstance
+
+_MAX_EVENTS = 50_000
+_MAX_EXTRAS_BYTES = 64 << 20
 
 log = logging.getLogger("airflow.task")
 
@@ -209,6 +214,7 @@ class OutletEvents(_ByAsset, Mapping[Any, OutletEvent]):
 
     def updates(self, outlets: object, dag: DAG) -> tuple[AssetUpdate, ...]:
         direct: list[AssetUpdate] = []
+        extras_bytes = 0
         # One event serves all the aliases that were given the same asset and extra.
         aliases: dict[tuple[Asset, str], list[str]] = {}
         for outlet in assets_among(outlets):
@@ -219,8 +225,11 @@ class OutletEvents(_ByAsset, Mapping[Any, OutletEvent]):
                 asset = definition_of(outlet, dag)
                 extra = {key: value for event in self._about(asset) for key, value in event.extra.items()}
                 keys = sorted({checked_key(key) for event in self._about(asset) for key in event.partition_keys})
-                update = AssetUpdate(asset.name, asset.uri, json.loads(_as_json(extra)))
+                text = _as_json(extra)
+                update = AssetUpdate(asset.name, asset.uri, json.loads(text))
                 direct += [replace(update, partition_key=key) for key in keys] or [update]
+                extras_bytes += len(text) * (len(keys) or 1)
+        _check_amount(len(direct) + len(aliases), extras_bytes + sum(len(extra) for _, extra in aliases))
         return (
             *direct,
             *(
@@ -241,7 +250,22 @@ def finished(result: Any, context: Mapping[str, Any]) -> Any:
     return events.collect(result)
 
 
+def _check_amount(events: int, extras_bytes: int) -> None:
+    """The scheduler stores them all in the step that ends the task."""
+    if events > _MAX_EVENTS:
+        raise TradewindError(
+            f"The task makes {events:,} asset events, and the limit is {_MAX_EVENTS:,}. Update fewer, larger assets."
+        )
+    if extras_bytes > _MAX_EXTRAS_BYTES:
+        raise TradewindError(
+            f"The extras of the task's asset events are larger than {_MAX_EXTRAS_BYTES >> 20} MiB together. "
+            "Write the data to a file, and pass its name."
+        )
+
+
 def _as_json(extra: Mapping[str, Any]) -> str:
+    if is_too_deep(dict(extra)):
+        raise TradewindError(f"An asset event's extra {TOO_DEEP}")
     try:
         return json.dumps(dict(extra), sort_keys=True, allow_nan=False)
     except (TypeError, ValueError) as error:

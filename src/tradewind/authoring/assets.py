@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -12,14 +13,20 @@ from tradewind.authoring.collection import current_collection
 from tradewind.authoring.configuration import conf
 from tradewind.authoring.exceptions import InvalidArgument
 from tradewind.model import assets as model
+from tradewind.model.nesting import MAX_DEPTH, TOO_DEEP
 
 if TYPE_CHECKING:
     from tradewind.authoring.triggers import BaseEventTrigger
 
 _LONGEST_NAME = 1500
+_MAX_TERMS = 100_000
 
 
 class BaseAsset:
+    # Of a condition: the assets in it, each as often as it is named, and its levels.
+    _terms = 1
+    _depth = 0
+
     def __and__(self, other: BaseAsset) -> BaseAsset:
         return AssetAll(self, other)
 
@@ -169,11 +176,22 @@ class _Combination(BaseAsset):
 
     def __init__(self, *objects: BaseAsset) -> None:
         self.objects: list[BaseAsset] = []
+        self._terms = 0
         for each in objects:
             if not isinstance(each, BaseAsset):
                 raise InvalidArgument(f"A schedule can wait only for assets, not for {each!r}. Wrap it in Asset().")
             # Kept flat, so that a thousand assets joined by | do not nest a thousand deep.
-            self.objects += each.objects if isinstance(each, _Combination) and each._kind is self._kind else [each]
+            if isinstance(each, _Combination) and each._kind is self._kind:
+                self.objects += each.objects
+                self._depth = max(self._depth, each._depth)
+            else:
+                self.objects.append(each)
+                self._depth = max(self._depth, each._depth + 1)
+            self._terms += each._terms or 1
+        if self._depth > MAX_DEPTH:
+            raise InvalidArgument(f"A condition on assets {TOO_DEEP}")
+        if self._terms > _MAX_TERMS:
+            raise InvalidArgument(f"A condition names assets more than {_MAX_TERMS:,} times. Wait for an alias.")
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self.objects))})"
@@ -247,7 +265,10 @@ def assets_among(lineage: object) -> list[Asset | AssetRef | AssetAlias]:
 
 def normal_uri(uri: str) -> str:
     """One spelling for each URI, with no password in it. Text with no scheme, or an x- one, is kept as it is."""
-    parts = urlsplit(uri)
+    try:
+        parts = urlsplit(uri)
+    except ValueError:
+        raise InvalidArgument("An asset's URI has no valid host. Percent-encode any [ and ] in it.") from None
     if not parts.scheme or parts.scheme.startswith("x-"):
         return uri
     if parts.scheme == "airflow":
@@ -263,4 +284,6 @@ def normal_uri(uri: str) -> str:
 def _identifier(text: object, what: str) -> str:
     if not isinstance(text, str) or not text.strip() or len(text) > _LONGEST_NAME or "\0" in text:
         raise InvalidArgument(f"An asset's {what} must be text of 1 to {_LONGEST_NAME} characters, not blank.")
+    if re.search("[\ud800-\udfff]", text):
+        raise InvalidArgument(f"An asset's {what} is not valid UTF-8 text. Percent-encode the bytes of a file's name.")
     return str(text)

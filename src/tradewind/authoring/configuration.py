@@ -11,11 +11,13 @@ from tradewind.authoring.provider_registry import configured_default
 from tradewind.authoring.utilities import import_string
 from tradewind.config.secret_settings import SECRET_SETTINGS, secret_setting
 from tradewind.config.sensitive import Sensitivity
-from tradewind.config.settings import current_settings
+from tradewind.config.settings import READ_WHERE_USED, current_settings
 
 _NO_FALLBACK: Any = object()
 _HIDDEN = "< hidden >"
 _DEFAULT_BASE_URL = "http://localhost:8080"
+# Quotes and # belong to these, as in "Team #1" <team@example.com>.
+_FREE_TEXT = ("email.from_email", "smtp.smtp_mail_from")
 
 
 def home_folder() -> str:
@@ -46,7 +48,7 @@ def _defaults() -> dict[str, object]:
     settings = current_settings()
     # One server answers at both, so either name will do.
     given = settings.sources.find("webserver", "base_url") or settings.sources.find("api", "base_url")
-    base_url = given.text if given and given.text else _DEFAULT_BASE_URL
+    base_url = given.bare if given and given.bare else _DEFAULT_BASE_URL
     return {
         "core.allowed_deserialization_classes": "airflow.io.path.* airflow.sdk.io.path.*",
         "core.default_timezone": settings.default_timezone,
@@ -90,8 +92,11 @@ class Configuration:
         if name in SECRET_SETTINGS:
             return _secret(section.lower(), key.lower())
         if value is None:
-            found = current_settings().sources.find(section, key)
-            value = found.text if found else _defaults().get(name)
+            settings = current_settings()
+            found = settings.sources.find(section, key)
+            # A key of the user's own is read as Airflow reads it, with any quotes and # in its value.
+            is_ours = (name in READ_WHERE_USED or name in settings.given) and name not in _FREE_TEXT
+            value = (found.bare if is_ours else found.text) if found else _defaults().get(name)
         return None if value is None else str(value)
 
     def _read(self, section: str, key: str, fallback: Any, parse: Callable[[str], Any], expected: str) -> Any:

@@ -44,6 +44,7 @@ from tradewind.config.settings import current_settings
 from tradewind.model import runs
 from tradewind.model.runs import Outcome, Result, Run
 from tradewind.model.states import Dialect, TaskState
+from tradewind.schedules.durations import later_by
 
 TimeLimit = Callable[[float | None], AbstractContextManager[None]]
 
@@ -197,7 +198,7 @@ class _Attempt:
 
     def _times_out_at(self) -> datetime | None:
         timeout, started_at = self.task.execution_timeout, self._record.started_at
-        return started_at + timeout if timeout and started_at else None
+        return later_by(timeout, started_at) if timeout and started_at else None
 
     def _seconds_allowed(self) -> float | None:
         timeout, times_out_at = self.task.execution_timeout, self._times_out_at()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -60,27 +61,35 @@ def reachable_weights(
     """Each task's weight plus that of every task it reaches, counted once. In `order`, relatives come first.
 
     Sets of tasks are the bits of an integer. Their weights are summed one binary digit at a time, so the cost
-    does not grow with the number of different weights.
+    does not grow with the number of different weights. A set is as long as its last member's position, so each is
+    kept without its own task, and only until the last task that needs it.
     """
     lowest = min((task.priority_weight for task in order), default=0)
     having_digit: dict[int, int] = {}
-    reach: dict[str, int] = {}
+    # A task's position, and the tasks that it reaches.
+    reach: dict[str, tuple[int, int]] = {}
+    readers = Counter(task_id for task in order for task_id in relatives(task))
     totals: dict[str, int] = {}
     for position, task in enumerate(order):
-        members = 1 << position
         excess = task.priority_weight - lowest
         for digit in range(excess.bit_length()):
             if excess >> digit & 1:
-                having_digit[digit] = having_digit.get(digit, 0) | members
-        nearest = relatives(task)
+                having_digit[digit] = having_digit.get(digit, 0) | 1 << position
+        nearest, members = relatives(task), 0
         for task_id in nearest:
-            members |= reach[task_id]
+            its_position, its_members = reach[task_id]
+            members |= its_members | 1 << its_position
+            readers[task_id] -= 1
+            if not readers[task_id]:
+                del reach[task_id]
         if len(nearest) <= 1:
             total = task.priority_weight + sum(totals[task_id] for task_id in nearest)
         else:
-            total = lowest * members.bit_count()
+            total = task.priority_weight + lowest * members.bit_count()
             total += sum((members & having).bit_count() << digit for digit, having in having_digit.items())
-        reach[task.task_id], totals[task.task_id] = members, total
+        totals[task.task_id] = total
+        if readers[task.task_id]:
+            reach[task.task_id] = position, members
     return totals
 
 

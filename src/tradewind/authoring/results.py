@@ -7,7 +7,7 @@ from tradewind.authoring.base_operator import BaseOperator
 from tradewind.authoring.exceptions import UnmappableXComLengthPushed, UnmappableXComTypePushed, XComForMappingNotPushed
 from tradewind.authoring.sequences import is_mappable
 from tradewind.authoring.task_instance import TaskInstance
-from tradewind.config.settings import current_settings
+from tradewind.config.settings import current_settings, whole_number
 from tradewind.model.errors import ConfigError
 from tradewind.model.runs import RETURN_VALUE_KEY
 
@@ -56,8 +56,9 @@ def _mappable_length(result: Any) -> int:
 
 def _max_map_length() -> int:
     found = current_settings().sources.find("core", "max_map_length")
-    if not (found and found.text):
+    if not (found and found.bare):
         return _USUAL_MAX_MAP_LENGTH
-    if not found.text.isdecimal():
-        raise ConfigError(f"[core] max_map_length is {found.text!r} in {found.origin}. Write a whole number.")
-    return int(found.text)
+    try:
+        return whole_number(0)(found.bare)
+    except ValueError as error:
+        raise ConfigError(f"[core] max_map_length is {found.text!r} in {found.origin}. {error}") from None

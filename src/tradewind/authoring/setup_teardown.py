@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tradewind.authoring.collection import open_scopes
+from tradewind.authoring.dag_limits import check_dependency_count
 from tradewind.authoring.dependencies import DependencyMixin, cross_downstream
 from tradewind.authoring.exceptions import InvalidArgument
 from tradewind.model.states import TriggerRule
@@ -93,11 +94,11 @@ def last_work_of(tasks: Iterable[BaseOperator]) -> list[BaseOperator]:
     return [task for task in pending if not task.is_teardown]
 
 
-def indirect_relatives(tasks: Iterable[BaseOperator]) -> dict[str, list[str]]:
+def indirect_relatives(tasks: Iterable[BaseOperator], edges: int) -> dict[str, list[str]]:
     """By task id, what it waits for beyond its direct upstream tasks.
 
     For a teardown, that is the tasks between its setups and itself. For any other task it is the setups whose
-    teardown comes after it, or that have none.
+    teardown comes after it, or that have none. With the DAG's `edges`, they count towards the limit on dependencies.
     """
     found: dict[str, set[str]] = {}
     for setup in (task for task in tasks if task.is_setup):
@@ -107,11 +108,16 @@ def indirect_relatives(tasks: Iterable[BaseOperator]) -> dict[str, list[str]]:
         in_scope = set() if teardowns else after
         for teardown in teardowns:
             between = after & teardown.get_flat_relative_ids(upstream=True)
-            found.setdefault(teardown.task_id, set()).update(between - teardown.upstream_task_ids)
+            awaited = found.setdefault(teardown.task_id, set())
+            more = between - teardown.upstream_task_ids - awaited
+            awaited |= more
+            edges += len(more)
             in_scope |= between
         for task_id in in_scope - setup.downstream_task_ids:
             if not by_id[task_id].is_teardown:
                 found.setdefault(task_id, set()).add(setup.task_id)
+                edges += 1
+        check_dependency_count(setup.dag.dag_id, edges)
     return {task_id: sorted(relatives) for task_id, relatives in found.items()}
 
 

@@ -13,6 +13,7 @@ from tradewind.authoring.arguments import NOTSET, as_duration, as_list, refuse_u
 from tradewind.authoring.assets import assets_among
 from tradewind.authoring.base_operator import UNSUPPORTED_TASK_ARGUMENTS, BaseOperator, trigger_rule_named
 from tradewind.authoring.dag import DAG, UNSUPPORTED_DAG_ARGUMENTS
+from tradewind.authoring.dag_limits import check_dependency_count, check_instance_count, check_task_count
 from tradewind.authoring.deadlines import DeadlineAlert
 from tradewind.authoring.exceptions import FailFastDagInvalidTriggerRule, InvalidArgument, ParamValidationError
 from tradewind.authoring.graph import in_topological_order
@@ -27,6 +28,7 @@ from tradewind.model.assets import AliasRef, AssetCondition, AssetRef, reference
 from tradewind.model.dag_spec import DagSpec, DeadlineSpec, GroupSpec, ParamSpec, RetryPolicy, TaskSpec
 from tradewind.model.links import TaskLink
 from tradewind.model.mapping import Expansion
+from tradewind.model.nesting import TOO_DEEP, is_too_deep
 from tradewind.model.partitions import AssetPartitions, CronPartitions
 from tradewind.model.schedule_spec import NoSchedule, TimingSpec
 from tradewind.model.states import Dialect, TriggerRule
@@ -46,12 +48,15 @@ def describe(dag: DAG) -> DagSpec:
             f"{dag!r} sets `rerun_with_latest_version` to False, but a cleared run always follows the newest file. "
             "Remove it."
         )
+    check_task_count(dag.dag_id, len(dag.task_dict))
     for task_id, task in list(dag.task_dict.items()):
         if task.task_id != task_id:
             raise InvalidArgument(f"The task {task_id!r} was renamed to {task.task_id!r}. Pass that as its task_id.")
         refuse_unsupported(task, UNSUPPORTED_TASK_ARGUMENTS)
         # An output may have been put into a template field after the task was made.
         task.set_xcomargs_dependencies()
+    edges = sum(len(task.upstream_task_ids) for task in dag.task_dict.values())
+    check_dependency_count(dag.dag_id, edges)
     order = in_topological_order(dag)
     timing, dialect = dag.timing(), dag.dialect
     if dag.is_subdag:
@@ -59,14 +64,16 @@ def describe(dag: DAG) -> DagSpec:
     if not isinstance(named_schedule(timing.schedule, dialect), NoSchedule):
         _check_schedulable(dag, timing)
     weights = priorities(order)
-    indirect = indirect_relatives(order)
+    indirect = indirect_relatives(order, edges)
+    tasks = tuple(
+        _task_spec(task, timing, dialect, weights[task.task_id], indirect.get(task.task_id, ())) for task in order
+    )
+    check_instance_count(dag.dag_id, tasks)
     paused = False if dag.is_subdag else dag.is_paused_upon_creation
     return DagSpec(
         dag_id=str(dag.dag_id),
         timing=timing,
-        tasks=tuple(
-            _task_spec(task, timing, dialect, weights[task.task_id], indirect.get(task.task_id, ())) for task in order
-        ),
+        tasks=tasks,
         file_dialect=dag.file_dialect,
         max_active_runs=_whole_number(dag, "max_active_runs"),
         max_active_tasks=_whole_number(dag, "max_active_tasks"),
@@ -125,6 +132,9 @@ def _edge_labels(dag: DAG) -> tuple[tuple[str, str, str], ...]:
 
 def _params(dag: DAG) -> dict[str, ParamSpec]:
     """A value that JSON cannot hold is shown as text. Tasks get the file's own."""
+    for name, param in ParamsDict(dag.params).items():
+        if is_too_deep(param.value) or is_too_deep(param.schema):
+            raise InvalidArgument(f"The param {name!r} of {dag!r} {TOO_DEEP}")
     return {
         str(name): ParamSpec(
             json.loads(_as_json(param.schema)),

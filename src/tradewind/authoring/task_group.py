@@ -24,6 +24,7 @@ from tradewind.authoring.expansions import (
 )
 from tradewind.authoring.setup_teardown import last_work_of
 from tradewind.authoring.signatures import parameters_of
+from tradewind.model.nesting import MAX_DEPTH, TOO_DEEP
 from tradewind.model.states import Dialect
 
 if TYPE_CHECKING:
@@ -85,6 +86,7 @@ class TaskGroup(DependencyMixin):
         self.group_display_name, self.doc_md = group_display_name, doc_md
         self.children: dict[str, BaseOperator | TaskGroup] = {}
         self.parent_group: TaskGroup | None = None
+        self._depth = 0
         self.upstream_task_ids: set[str] = set()
         self.downstream_task_ids: set[str] = set()
         self.upstream_group_ids: set[str | None] = set()
@@ -103,6 +105,9 @@ class TaskGroup(DependencyMixin):
             validate_key(own_id, 200, what="group id")
         if parent.dag is not self.dag:
             raise InvalidArgument(f"The group {own_id!r} and its parent_group are in different DAGs.")
+        self._depth = parent._depth + 1
+        if self._depth > MAX_DEPTH:
+            raise InvalidArgument(f"The group {own_id!r} {TOO_DEEP}")
         self._own_id = self.dag.used_ids.unused(own_id, parent) if add_suffix_on_collision else own_id
         self.group_id = parent.child_id(self._own_id)
         self.dag.used_ids.claim(self.group_id, self.dag.dag_id)

@@ -26,6 +26,7 @@ from tradewind.authoring.sequences import LazySequence
 from tradewind.authoring.timetables.zones import serialize_zone, timezone_name
 from tradewind.authoring.timezone import in_zone, parse_timezone
 from tradewind.model import secret_marks
+from tradewind.model.nesting import MAX_DEPTH, TOO_DEEP
 from tradewind.model.states import Dialect
 
 _CLASS, _VERSION, _DATA = "__classname__", "__version__", "__data__"
@@ -55,24 +56,26 @@ def with_secrets_marked(text: str) -> str:
     return secret_marks.marked(text, lambda string: covered_spans(string, found))
 
 
-def _encode(value: Any, *, exact: bool = True) -> Any:
+def _encode(value: Any, depth: int = 1, *, exact: bool = True) -> Any:
     if type(value) in _PLAIN:
         return value
+    if depth > MAX_DEPTH and isinstance(value, dict | list | tuple):
+        raise TypeError(f"An XCom {TOO_DEEP}")
     if isinstance(value, dict):
         if _CLASS in value:
             raise TypeError(f"A dict in an XCom cannot have the key {_CLASS!r}, which is reserved. Rename it.")
         return {
-            key if not exact and type(key) in _PLAIN else str(key): _encode(each, exact=exact)
+            key if not exact and type(key) in _PLAIN else str(key): _encode(each, depth + 1, exact=exact)
             for key, each in value.items()
         }
     if isinstance(value, list | LazySequence) or (isinstance(value, tuple) and not exact):
-        return [each if type(each) in _PLAIN else _encode(each, exact=exact) for each in value]
+        return [each if type(each) in _PLAIN else _encode(each, depth + 1, exact=exact) for each in value]
     if isinstance(value, Enum):
-        return _encode(value.value)
+        return _encode(value.value, depth)
     if isinstance(value, str | int | float):
         return value
     name, version, data = _take_apart(value)
-    return {_CLASS: name, _VERSION: version, _DATA: _encode(data)}
+    return {_CLASS: name, _VERSION: version, _DATA: _encode(data, depth)}
 
 
 def _take_apart(value: Any) -> tuple[str, int, Any]:
@@ -169,11 +172,14 @@ _REBUILD: dict[str, Callable[[Any], Any]] = {
 def _decode(record: dict[str, Any]) -> Any:
     if _CLASS not in record:
         return record
-    name, data = record[_CLASS], record.get(_DATA)
-    if name in _REBUILD:
-        return _REBUILD[name](data)
-    if name.startswith("numpy.") and isinstance(data, int | float):
-        return import_module("numpy").dtype(name.removeprefix("numpy.")).type(data)
+    name, data = str(record[_CLASS]), record.get(_DATA)
+    try:
+        if name in _REBUILD:
+            return _REBUILD[name](data)
+        if name.startswith("numpy.") and isinstance(data, int | float):
+            return import_module("numpy").dtype(name.removeprefix("numpy.")).type(data)
+    except (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError) as error:
+        raise TypeError(f"An XCom holds a {name} whose {_DATA} does not make one. Push it again.") from error
     kind = _allowed_class(name)
     if hasattr(kind, "serialize") and hasattr(kind, "deserialize"):
         return kind.deserialize(data, record.get(_VERSION, 0))
@@ -194,7 +200,7 @@ def _allowed_class(name: str) -> Any:
         try:
             module = import_module(module_name) if listed else sys.modules[module_name]
             kind = reduce(getattr, parts[split:], module)
-        except (ImportError, KeyError, AttributeError):
+        except (ImportError, KeyError, AttributeError, ValueError):
             continue
         if isinstance(kind, type) and (listed or _is_users_own(kind)):
             return kind

@@ -12,12 +12,10 @@ from typer import Argument, Option, Typer
 
 from tradewind.cli.output import Format, say
 from tradewind.model.errors import TradewindError, UsageError
+from tradewind.model.nesting import TOO_DEEP, is_too_deep
 
 if TYPE_CHECKING:
     from tradewind.services.installation import Installation
-
-_MAX_JSON_CHARACTERS = 1 << 20
-_MAX_JSON_DEPTH = 64
 
 DagId = Annotated[str, Argument(metavar="DAG_ID", help="The id of the DAG.")]
 TaskId = Annotated[str, Argument(metavar="TASK_ID", help="The id of the task.")]
@@ -101,10 +99,6 @@ def json_object(text: str | None, flag: str) -> dict[str, Any] | None:
     if text is None:
         return None
     example = f"""Write it as in {flag} '{{"key": "value"}}'."""
-    if len(text) > _MAX_JSON_CHARACTERS:
-        raise TradewindError(
-            f"{flag} is longer than {_MAX_JSON_CHARACTERS:,} characters. Pass the name of a file in it."
-        )
     try:
         value = msgspec.json.decode(text.strip() or "{}")
     except (msgspec.DecodeError, UnicodeError) as error:
@@ -115,14 +109,6 @@ def json_object(text: str | None, flag: str) -> dict[str, Any] | None:
     else:
         if not isinstance(value, dict):
             raise TradewindError(f"{flag} is not a JSON object. {example}")
-    if value is None or _depth(value) > _MAX_JSON_DEPTH:
-        raise TradewindError(f"{flag} is nested more than {_MAX_JSON_DEPTH} levels deep. Flatten it.")
+    if value is None or is_too_deep(value):
+        raise TradewindError(f"{flag} {TOO_DEEP}")
     return dict(value)
-
-
-def _depth(value: object) -> int:
-    depth, level = 0, [value]
-    while level := [each for each in level if isinstance(each, dict | list)]:
-        depth += 1
-        level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
-    return depth

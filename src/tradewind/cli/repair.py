@@ -139,7 +139,7 @@ def clear(
     instances = [instance for each in chosen for instance in each.instances]
     if not instances:
         task_ids = [task.task_id for dag in dags for task in dag.spec.tasks]
-        names_none = task_regex and not any(map(lookup.compile_pattern(task_regex).search, task_ids))
+        names_none = task_regex and not selection.names_among(task_ids)
         hint = did_you_mean(task_regex, task_ids) if task_regex and names_none else ""
         say(f"No task instance matches, so nothing was cleared.{hint}")
         return

@@ -11,6 +11,7 @@ from tradewind.cli.common import Bundle, Conf, DagId, MapIndex, RunName, Subdir,
 from tradewind.cli.output import say
 from tradewind.model.backfills import BackfillOrder, BackfillState, Reprocess
 from tradewind.model.errors import TradewindError, UsageError
+from tradewind.model.patterns import Pattern
 from tradewind.model.runs import NOT_MAPPED, Result
 from tradewind.model.states import RunState
 
@@ -40,7 +41,7 @@ def test_dag(
     date = common.instant(installation, logical_date) or datetime.now(UTC)
     parsed_conf = common.json_object(conf, "--conf")
     dag = lookup.find_dag(installation, dag_id, subdir)
-    pattern = lookup.compile_pattern(mark_success_pattern or "")
+    pattern = Pattern(mark_success_pattern or "")
     order = BackfillOrder(
         start=date,
         end=date,

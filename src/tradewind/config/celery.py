@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from tradewind.config.secret_queries import SecretQuery, ask_in_worker
 from tradewind.config.secret_settings import secret_setting
-from tradewind.config.settings import Settings, bare
+from tradewind.config.settings import Settings
 from tradewind.config.sources import Found, Sources
 from tradewind.config.web import WebSettings
 from tradewind.model.errors import ConfigError
@@ -87,7 +87,7 @@ class _OwnSources(Sources):
             return found
         if found.origin != str(self._settings.home.settings_file):
             return None
-        return found if key.endswith("_cmd") else found._replace(text=bare(found.text))
+        return found if key.endswith("_cmd") else found._replace(text=found.bare)
 
 
 def _from_backend(name: str) -> str | None:

@@ -3,7 +3,7 @@
 from configparser import ConfigParser
 from typing import NamedTuple
 
-from tradewind.config.settings import Settings, bare
+from tradewind.config.settings import Settings
 from tradewind.model.errors import ConfigError
 
 
@@ -22,7 +22,7 @@ def wants_json_logs(settings: Settings) -> bool:
     found = settings.sources.find("logging", "json_logs")
     if not (found and found.text):
         return False
-    answer = {**ConfigParser.BOOLEAN_STATES, "t": True, "f": False}.get(bare(found.text).lower())
+    answer = {**ConfigParser.BOOLEAN_STATES, "t": True, "f": False}.get(found.bare.lower())
     if answer is None:
         raise ConfigError(f"[logging] json_logs is {found.text!r} in {found.origin}. Write True or False.")
     return answer
@@ -32,5 +32,5 @@ def _own_setting(settings: Settings, key: str) -> str:
     """In airflow.cfg these keys name Airflow's own logs."""
     found = settings.sources.find("logging", key)
     if found and found.is_from_file:
-        return bare(found.text) if found.origin == str(settings.home.settings_file) else ""
+        return found.bare if found.origin == str(settings.home.settings_file) else ""
     return found.text if found else ""

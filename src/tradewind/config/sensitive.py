@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tradewind.config.secret_settings import SECRET_SETTINGS
-from tradewind.config.settings import Settings
+from tradewind.config.settings import Settings, whole_number
 from tradewind.model.errors import ConfigError
 
 STARS = "***"
@@ -24,16 +24,18 @@ class Sensitivity:
     def __init__(self, settings: Settings) -> None:
         def setting(section: str, key: str, default: str) -> str:
             found = settings.sources.find(section, key)
-            return found.text.lower() if found and found.text else default
+            return found.bare.lower() if found and found.bare else default
 
         hides = setting("core", "hide_sensitive_var_conn_fields", "true") not in ("false", "f", "0")
         added = {_plain(word) for word in setting("core", "sensitive_var_conn_names", "").split(",")} - {""}
         self._words = SENSITIVE_WORDS | added if hides else frozenset()
         shortest = setting("logging", "min_length_masked_secret", "5")
-        if not shortest.isdecimal():
-            raise ConfigError(f"[logging] min_length_masked_secret is {shortest!r}. Write a whole number.")
+        try:
+            length = whole_number(0)(shortest)
+        except ValueError as error:
+            raise ConfigError(f"[logging] min_length_masked_secret is {shortest!r}. {error}") from None
         # Stars in place of a shorter secret would garble the log, and give the secret away by their position.
-        self.shortest_masked = max(int(shortest), 1)
+        self.shortest_masked = max(length, 1)
 
     def is_sensitive(self, name: object) -> bool:
         if not isinstance(name, str):

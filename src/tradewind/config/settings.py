@@ -18,6 +18,9 @@ from tradewind.model.zones import zone_named
 
 T = TypeVar("T")
 
+# As many as the largest 64-bit number has, which people write to mean "no limit".
+_MOST_DIGITS = 19
+
 # Read only by the task or command that has a use for them, so that a wrong one stops nothing else.
 READ_WHERE_USED = frozenset(
     f"{section}.{key}"
@@ -126,7 +129,7 @@ class Settings:
         if found.is_from_file and "\n" in found.text and parse is not _names:
             raise ConfigError(f"[{section}] {key} in {found.origin} runs on into the next line. Unindent that line.")
         try:
-            value = parse(bare(found.text) if found.is_from_file else found.text)
+            value = parse(found.bare)
         except ScheduleError as error:
             raise ConfigError(f"[{section}] {key} in {found.origin}: {error}") from None
         except ValueError as error:
@@ -136,6 +139,8 @@ class Settings:
 
     def _path(self, text: str) -> Path:
         """A relative one starts at the home, so that commands agree on it wherever they are typed."""
+        if "\0" in text:
+            raise ValueError("A path cannot hold a NUL character.")
         return Path(os.path.abspath(self.home.root / os.path.expanduser(text)))
 
     def misspelt_keys(self) -> list[str]:
@@ -158,13 +163,6 @@ def current_settings() -> Settings:
     return Settings(os.environ)
 
 
-def bare(text: str) -> str:
-    """A value without the comment after it, or the quotes around it."""
-    if quoted := re.fullmatch(r"""(["'])(.*?)\1(\s+[#;].*)?""", text):
-        return quoted[2]
-    return re.sub(r"\s[#;].*", "", text).strip()
-
-
 def _names(text: str) -> tuple[str, ...]:
     return tuple(text.replace(",", " ").split())
 
@@ -180,8 +178,10 @@ def _boolean(text: str) -> bool:
 def whole_number(least: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         digits = text.partition("#")[0].strip()
-        if not digits.removeprefix("-").isdecimal() or int(digits) < least:
+        if not re.fullmatch(r"-?\d+", digits) or (len(digits) <= _MOST_DIGITS and int(digits) < least):
             raise ValueError(f"Write a whole number, {least} or more.")
+        if len(digits) > _MOST_DIGITS:
+            raise ValueError(f"Write a whole number of up to {_MOST_DIGITS} digits.")
         return int(digits)
 
     return parse

@@ -22,6 +22,15 @@ class Found(NamedTuple):
     rank: int
     is_from_file: bool
 
+    @property
+    def bare(self) -> str:
+        """Without the comment that a file has after it, or the quotes around it."""
+        if not self.is_from_file:
+            return self.text
+        if quoted := re.fullmatch(r"""(["'])(.*?)\1(\s+[#;].*)?""", self.text):
+            return quoted[2]
+        return re.sub(r"\s[#;].*", "", self.text).strip()
+
 
 class Sources:
     def __init__(self, home: Home, environ: Mapping[str, str]) -> None:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from tradewind.config.settings import Settings, bare, whole_number
+from tradewind.config.settings import Settings, whole_number
 from tradewind.model.errors import ConfigError
 
 T = TypeVar("T")
@@ -39,7 +39,7 @@ class WebSettings(Struct, frozen=True):
                 is_airflows = each.is_from_file and each.origin != str(settings.home.settings_file)
                 if each.text and (from_airflow_cfg or not is_airflows):
                     try:
-                        return parse(bare(each.text) if each.is_from_file else each.text)
+                        return parse(each.bare)
                     except ValueError as error:
                         raise ConfigError("[{}] {} in {}: {}".format(*name.split("."), each.origin, error)) from None
             return default

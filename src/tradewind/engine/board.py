@@ -45,6 +45,11 @@ class Board:
     def values(self) -> Iterator[TaskInstance]:
         return (instance for indexes in self.by_task.values() for instance in indexes.values())
 
+    @property
+    def size(self) -> int:
+        """The instances that count."""
+        return self._progress.total
+
     def at(self, spot: Spot) -> list[TaskInstance]:
         indexes = self.by_task[spot[0]]
         if spot[1] is None:

@@ -53,6 +53,13 @@ def fit(turn: Turn, board: Board, run: Run, task: TaskSpec) -> Unmappable | None
     count = measure(board, task.expansion.length)
     if isinstance(count, Unmappable):
         return count
+    if count > len(indexes):
+        # A group is judged whole, so that its first tasks do not run for nothing.
+        together = board.graph.mapped_groups.get(task.expansion.group_id, [task.task_id])
+        size = board.size + sum(max(count - len(board.by_task[each]), 0) for each in together if each in board.scope)
+        if size > lengths.MAX_RUN_INSTANCES:
+            reason = f"The run would have {size:,} task instances, and the limit is {lengths.MAX_RUN_INSTANCES:,}."
+            return Unmappable(TaskState.FAILED, f"{reason} Map over batches.")
     for index in range(count):
         if index not in indexes:
             board.add(turn.changes, new_instance(run, task, index))

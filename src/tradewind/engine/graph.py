@@ -86,6 +86,15 @@ class Graph:
                     partners.setdefault((task_id, gate), []).append(watched_id)
         return partners
 
+    @cached_property
+    def mapped_groups(self) -> dict[str | None, list[str]]:
+        """The tasks of each mapped group."""
+        members: dict[str | None, list[str]] = {}
+        for task in self.spec.tasks:
+            if task.expansion and task.expansion.group_id is not None:
+                members.setdefault(task.expansion.group_id, []).append(task.task_id)
+        return members
+
     def are_paired(self, one_id: str, other_id: str) -> bool:
         """In one mapped group, where each index has to do only with the same index."""
         one, other = (task.expansion if (task := self.tasks.get(each)) else None for each in (one_id, other_id))

@@ -7,6 +7,8 @@ from tradewind.model.mapping import FixedLength, Length, OutputLength, ProductLe
 
 # Each list is held to [core] max_map_length where it is made. This bounds their product.
 MAX_INSTANCES = 100_000
+# Of all tasks together.
+MAX_RUN_INSTANCES = 500_000
 
 
 def sources_of(length: Length) -> set[str]:
@@ -15,6 +17,12 @@ def sources_of(length: Length) -> set[str]:
     if isinstance(length, OutputLength):
         return {length.task_id}
     return {task_id for part in length.parts for task_id in sources_of(part)}
+
+
+def known_count(length: Length) -> int | None:
+    """The instances that a task has from the start of its run, if the file alone says how many."""
+    count = evaluate(length, lambda _: None)
+    return count if count and count <= MAX_INSTANCES else None
 
 
 def evaluate(length: Length, length_of_output: Callable[[str], int | None]) -> int | None:

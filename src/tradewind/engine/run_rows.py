@@ -46,8 +46,8 @@ def fit_to_graph(
 
 
 def _first_indexes(task: TaskSpec) -> Iterable[int]:
-    count = lengths.evaluate(task.expansion.length, lambda _: None) if task.expansion else None
-    return range(count) if count and count <= lengths.MAX_INSTANCES else [NOT_MAPPED]
+    count = lengths.known_count(task.expansion.length) if task.expansion else None
+    return range(count) if count else [NOT_MAPPED]
 
 
 def new_instance(run: Run, task: TaskSpec, map_index: int) -> TaskInstance:

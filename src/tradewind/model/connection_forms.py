@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
+import msgspec
 from msgspec.structs import replace
 
 from tradewind.model.errors import TradewindError, did_you_mean
@@ -35,7 +36,12 @@ class InvalidConnection(TradewindError, ValueError):
 
 def from_text(conn_id: str, text: str) -> ConnectionRecord:
     """Either form, as an environment variable or a secrets backend holds it."""
-    return (from_json if text.lstrip().startswith("{") else from_uri)(conn_id, text.strip())
+    record = (from_json if text.lstrip().startswith("{") else from_uri)(conn_id, text.strip())
+    try:
+        msgspec.json.encode(record)
+    except UnicodeEncodeError:
+        raise InvalidConnection(conn_id, "it is not valid UTF-8 text. Write it in UTF-8.") from None
+    return record
 
 
 def from_uri(conn_id: str, uri: str) -> ConnectionRecord:

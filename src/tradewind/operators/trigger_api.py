@@ -12,6 +12,7 @@ from tradewind.authoring.exceptions import DagNotFound, DagRunAlreadyExists, Inv
 from tradewind.authoring.runtime import ask
 from tradewind.authoring.timezone import as_stored, utcnow
 from tradewind.model.calls import DagView, FindDag, TriggerRun
+from tradewind.model.nesting import TOO_DEEP, is_too_deep
 from tradewind.model.runs import Run
 
 _POOLS = "managing pools from Python rather than with `tradewind pools`"
@@ -31,10 +32,12 @@ def as_conf(conf: Any) -> dict[str, Any] | None:
     try:
         text = conf if isinstance(conf, str) else json.dumps(dict(conf) if isinstance(conf, Mapping) else conf)
         stored = json.loads(text)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RecursionError) as error:
         raise InvalidArgument(f"`conf` must be a dict that JSON can hold, or the JSON text of one: {error}.") from None
     if not isinstance(stored, dict | None):
         raise InvalidArgument(f"`conf` must be a dict, not a {type(stored).__name__}.")
+    if is_too_deep(stored):
+        raise InvalidArgument(f"`conf` {TOO_DEEP}")
     return stored
 
 

@@ -1,17 +1,13 @@
-"""Runs that a task asks for, and the check of a run's conf that every trigger shares."""
+"""Runs that a task asks for."""
 
 from datetime import UTC, datetime
-from typing import Any
-
-import msgspec
 
 from tradewind.config.airflow_home import AirflowHome
 from tradewind.config.settings import Settings
 from tradewind.engine import run_rows, triggering
 from tradewind.engine.dialects import GUESS, ambient_dialect, known_dialect
 from tradewind.model.calls import Triggered, TriggerRun
-from tradewind.model.dag_spec import DagSpec
-from tradewind.model.errors import NotFoundError, TradewindError, did_you_mean
+from tradewind.model.errors import NotFoundError, did_you_mean
 from tradewind.model.schedule_spec import CustomSchedule
 from tradewind.model.states import FAILED_TASK_STATES, Dialect, RunType
 from tradewind.model.timetables import ManualDates, TimetableQuestion
@@ -19,25 +15,10 @@ from tradewind.model.timing import ManualRun
 from tradewind.scheduler.decisions import take_up
 from tradewind.scheduler.leader import policy_from
 from tradewind.scheduler.leadership import tell_leader
+from tradewind.scheduler.run_conf import check_conf
 from tradewind.store.journal import Journal
 from tradewind.store.store import Store
 from tradewind.worker.messages import Wake
-
-
-def check_conf(spec: DagSpec, conf: dict[str, Any] | None, settings: Settings) -> None:
-    """Refuse a conf that the DAG's params do not allow, before it makes a run that can only fail."""
-    given = (conf or {}) if settings.dag_run_conf_overrides_params else {}
-    for name, param in spec.params.items():
-        if name not in given and param.default is None:
-            raise TradewindError(f"The param {name!r} of {spec.dag_id} has no default. Give it in the run's conf.")
-        if param.schema:
-            import jsonschema
-
-            value = given[name] if name in given else msgspec.json.decode(param.default or "null")
-            try:
-                jsonschema.validate(value, param.schema, format_checker=jsonschema.FormatChecker())
-            except (jsonschema.ValidationError, jsonschema.SchemaError) as error:
-                raise TradewindError(f"The param {name!r} of {spec.dag_id} is not valid: {error.message}.") from None
 
 
 def question_before(store: Store, settings: Settings, call: TriggerRun) -> TimetableQuestion | None:

@@ -14,13 +14,14 @@ from tradewind.engine.backfill_walk import Reuse, judge_reuse, planned_runs, tas
 from tradewind.model.backfills import BackfillOrder
 from tradewind.model.calls import FindRuns
 from tradewind.model.errors import NotFoundError, ScheduleError, TradewindError, did_you_mean
+from tradewind.model.patterns import Pattern
 from tradewind.model.runs import Run, TaskInstance
 from tradewind.model.states import RunState
 from tradewind.model.timing import PlannedRun
-from tradewind.scheduler.run_requests import check_conf
+from tradewind.scheduler.run_conf import check_conf, check_conf_size
 from tradewind.services import timetables
 from tradewind.services.installation import Installation
-from tradewind.services.lookup import KnownDag, compile_pattern, say_if_guessed
+from tradewind.services.lookup import KnownDag, say_if_guessed
 from tradewind.services.pools import find_pool
 
 MAX_RUNS = 100_000
@@ -63,7 +64,7 @@ class DatePreview(NamedTuple):
 
 
 def tasks_matching(dag: KnownDag, regex: str, *, with_upstream: bool) -> tuple[str, ...]:
-    graph, pattern = dag.graph(), compile_pattern(regex)
+    graph, pattern = dag.graph(), Pattern(regex)
     matched = {task_id for task_id in graph.tasks if pattern.search(task_id)}
     if not matched:
         hint = did_you_mean(regex, graph.tasks) or f" See `tradewind tasks list {dag.dag_id}`."
@@ -74,6 +75,7 @@ def tasks_matching(dag: KnownDag, regex: str, *, with_upstream: bool) -> tuple[s
 
 def plan(installation: Installation, dag: KnownDag, order: BackfillOrder) -> Plan:
     """Refuses an order that would do nothing or could never finish."""
+    check_conf_size(order.conf)
     say_if_guessed(installation, dag)
     now = datetime.now(UTC)
     order = replace(order, fileloc=dag.record.fileloc if dag.is_outside else None)

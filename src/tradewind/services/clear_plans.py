@@ -1,6 +1,5 @@
 """Clearing by a list of tasks, some of them with a map index."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -42,8 +41,8 @@ def _by_index(dag: KnownDag, selection: Selection, tasks: Sequence[str | tuple[s
         dag.task(unknown)
     alike: defaultdict[tuple[int, ...], list[str]] = defaultdict(list)
     for task_id, own in indexes.items():
-        alike[() if NOT_MAPPED in own else tuple(sorted(own))].append(re.escape(task_id))
-    return [selection._replace(task_regex=f"^(?:{'|'.join(ids)})$", map_indexes=own) for own, ids in alike.items()]
+        alike[() if NOT_MAPPED in own else tuple(sorted(own))].append(task_id)
+    return [selection._replace(task_ids=frozenset(ids), map_indexes=own) for own, ids in alike.items()]
 
 
 def clear(installation: Installation, plan: ClearPlan) -> int:

@@ -1,7 +1,7 @@
 """Having tasks run again."""
 
-import re
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -12,11 +12,12 @@ from tradewind.engine.graph import Graph
 from tradewind.engine.turn import Turn
 from tradewind.model.calls import FindRuns, PullXComs
 from tradewind.model.errors import TradewindError
+from tradewind.model.patterns import Pattern
 from tradewind.model.runs import MARKER_KEY, MarkedTask, TaskInstance
 from tradewind.model.states import FAILED_TASK_STATES, TaskState
 from tradewind.services import leading
 from tradewind.services.installation import Installation
-from tradewind.services.lookup import KnownDag, compile_pattern, find_dag, require_inside
+from tradewind.services.lookup import KnownDag, find_dag, require_inside
 from tradewind.services.reach import Reach
 from tradewind.store.journal import Journal
 
@@ -35,14 +36,21 @@ class Selection(NamedTuple):
     only_running: bool = False
     # Empty is all of them.
     map_indexes: tuple[int, ...] = ()
+    # In place of `task_regex`.
+    task_ids: frozenset[str] | None = None
+
+    def names_among(self, task_ids: Iterable[str]) -> list[str]:
+        if self.task_ids is not None:
+            return [each for each in task_ids if each in self.task_ids]
+        return list(filter(Pattern(self.task_regex).search, task_ids) if self.task_regex else task_ids)
 
     def among(self, graph: Graph, instances: list[TaskInstance]) -> list[TaskInstance]:
         """Those of one run's instances that it takes."""
         states = (FAILED_TASK_STATES if self.only_failed else frozenset()) | (
             {TaskState.RUNNING} if self.only_running else set()
         )
-        reach, pattern = Reach(graph, instances), compile_pattern(self.task_regex or "")
-        named = reach.named(filter(pattern.search, graph.tasks), self.map_indexes)
+        reach = Reach(graph, instances)
+        named = reach.named(self.names_among(graph.tasks), self.map_indexes)
         reached = reach.at(reach.around(named, upstream=self.upstream, downstream=self.downstream))
         chosen = [instance for instance in reached if not states or instance.state in states]
         return reach.with_setups_and_teardowns(chosen, only_torn_down=bool(states))
@@ -69,7 +77,7 @@ def select_with_marked(installation: Installation, dag: KnownDag, selection: Sel
                 )
             other, date = find_dag(installation, target.dag_id), target.logical_date
             onward = Selection(
-                f"^{re.escape(target.task_id)}$",
+                task_ids=frozenset([target.task_id]),
                 downstream=True,
                 earliest=date,
                 latest=date,
@@ -96,7 +104,8 @@ def _marked_by(installation: Installation, clearing: Clearing) -> list[MarkedTas
 
 def select(installation: Installation, dag: KnownDag, selection: Selection) -> list[TaskInstance]:
     require_inside(dag, installation)
-    compile_pattern(selection.task_regex or "")
+    # A pattern that cannot be used is refused even where there is no run.
+    selection.names_among(task.task_id for task in dag.spec.tasks)
     leading.record_ended_tasks(installation, dag.dag_id)
     graph, run_ids = dag.graph(), (selection.run_id,) if selection.run_id else None
     wanted = FindRuns(dag.dag_id, run_ids=run_ids, earliest=selection.earliest, latest=selection.latest)

@@ -88,7 +88,7 @@ def export_connections(records: list[ConnectionRecord], file_format: str, *, jso
 def try_connection(installation: Installation, conn_id: str) -> tuple[bool, str]:
     """Whether its hook can connect, and what the hook said."""
     setting = installation.settings.sources.find("core", "test_connection")
-    if not setting or setting.text.lower() != "enabled":
+    if not setting or setting.bare.lower() != "enabled":
         raise TradewindError("Testing connections is disabled. Set TRADEWIND__CORE__TEST_CONNECTION=Enabled.")
     query = SecretQuery("test", conn_id, stored_variables(installation), stored_connections(installation))
     works, message = ask_in_worker(query)

@@ -12,6 +12,7 @@ from tradewind.model.calls import FindRuns
 from tradewind.model.dag_spec import DagSpec, TaskSpec, version_of
 from tradewind.model.dags import DagRecord
 from tradewind.model.errors import NotFoundError, UsageError, did_you_mean
+from tradewind.model.patterns import Pattern
 from tradewind.model.runs import NOT_MAPPED, Run
 from tradewind.model.states import Dialect
 from tradewind.scheduler.dag_folder import DagFolder
@@ -180,7 +181,7 @@ def find_dags(
 ) -> list[KnownDag]:
     if not is_regex:
         return [find_dag(installation, name, subdir, even_if_gone=even_if_gone)]
-    pattern = compile_pattern(name)
+    pattern = Pattern(name)
     if found := [dag for dag in list_dags(installation, subdir).dags if pattern.search(dag.dag_id)]:
         return found
     raise NotFoundError(f"No DAG id matches {name!r}. See `tradewind dags list`.")
@@ -200,13 +201,6 @@ def say_if_guessed(installation: Installation, dag: KnownDag) -> None:
             f"Nothing tells whether {dag.dag_id} was written for Airflow 2 or 3, so it is read as Airflow 2. "
             "Set [core] airflow_version to choose."
         )
-
-
-def compile_pattern(pattern: str) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern)
-    except re.error as error:
-        raise UsageError(f"{pattern!r} is not a regular expression: {error}.") from None
 
 
 def run_named(installation: Installation, dag_id: str, id_or_date: str) -> tuple[Run | None, datetime | None]:

@@ -1,7 +1,6 @@
 """Clearing or marking, from one run outwards: up and down its graph, and back and forth in time."""
 
 import hashlib
-import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
@@ -72,7 +71,7 @@ def to_clear(installation: Installation, dag: KnownDag, run: Run, scope: Scope) 
     earliest, latest = _bounds(run, scope)
     is_one_run = len(_runs_reached(installation, run, scope)) == 1
     selection = clearing.Selection(
-        task_regex=scope.task_id and f"^{re.escape(dag.task(scope.task_id).task_id)}$",
+        task_ids=frozenset([dag.task(scope.task_id).task_id]) if scope.task_id else None,
         upstream=scope.upstream,
         downstream=scope.downstream,
         earliest=None if is_one_run else earliest,

@@ -11,7 +11,7 @@ from tradewind.model.errors import NotFoundError, TradewindError
 from tradewind.model.runs import NOT_MAPPED, Run, TaskInstance
 from tradewind.model.states import Dialect, RunState, RunType, TaskState
 from tradewind.model.timing import Interval
-from tradewind.scheduler.run_requests import check_conf
+from tradewind.scheduler.run_conf import check_conf
 from tradewind.services.installation import Installation
 from tradewind.services.lookup import KnownDag, require_inside, say_if_guessed
 

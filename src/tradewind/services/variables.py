@@ -1,8 +1,8 @@
 """Variables: named values that DAGs read."""
 
+import io
 import json
 import os
-import re
 from typing import Any
 
 from tradewind.config import secret_files
@@ -11,9 +11,9 @@ from tradewind.config.secret_queries import SecretQuery, ask_in_worker, has_secr
 from tradewind.model.errors import NotFoundError, TradewindError, did_you_mean
 from tradewind.model.secrets import VariableRecord
 from tradewind.model.states import Dialect
+from tradewind.model.words import listed
 from tradewind.services.installation import Installation
-
-_LOOKS_LIKE_SHELL = re.compile(r"^['\"\s]|\s#|\s$")
+from tradewind.store.secrets import MAX_RECORD_BYTES
 
 
 def variable_keys(installation: Installation) -> list[str]:
@@ -59,17 +59,25 @@ def import_variables(installation: Installation, path: str, on_existing: str) ->
     with installation.store.read() as transaction:
         dialect = installation.ambient_dialect(transaction)
     variables = [_from_entry(key, entry, dialect) for key, entry in entries.items()]
-    is_env = secret_files.format_of(path) == "env"
-    if doubtful := [each.key for each in variables if is_env and _LOOKS_LIKE_SHELL.search(each.value)]:
-        installation.notify(f"Quotes, comments and outer spaces are kept as part of the value: {', '.join(doubtful)}.")
+    if secret_files.format_of(path) == "env":
+        _refuse_two_readings(variables, "Nothing was imported. Remove them, or to keep them use a .json or .yaml file.")
     return len(variables), _save(installation, variables, on_existing)
 
 
 def export_variables(variables: list[VariableRecord], file_format: str) -> str:
     if file_format == "env":
+        _refuse_two_readings(variables, "Export to .json or .yaml.")
         return secret_files.env_text({each.key: each.value for each in variables})
     entries = {each.key: _as_entry(each) for each in variables}
     return secret_files.yaml_text(entries) if file_format == "yaml" else json.dumps(entries, indent=4) + "\n"
+
+
+def _refuse_two_readings(variables: list[VariableRecord], remedy: str) -> None:
+    if keys := [each.key for each in variables if secret_files.reads_two_ways(each.value)]:
+        raise TradewindError(
+            f"There are quotes, a comment or spaces around the value of {listed(keys)}. In an env file Airflow keeps "
+            f"those and a shell drops them. {remedy}"
+        )
 
 
 def _save(installation: Installation, variables: list[VariableRecord], on_existing: str) -> list[str]:
@@ -94,7 +102,17 @@ def _from_entry(key: str, entry: Any, dialect: Dialect | None) -> VariableRecord
         fields = entry.keys()
         if fields == {"value", "description"} or (fields == {"value"} and dialect is Dialect.AIRFLOW_3):
             entry, description = entry["value"], entry.get("description")
-    return VariableRecord(key, entry if isinstance(entry, str) else json.dumps(entry, indent=2), description)
+    return VariableRecord(key, entry if isinstance(entry, str) else _indented(entry), description)
+
+
+def _indented(value: object) -> str:
+    """As Airflow stores it. Indentation can make a deep value many times larger, so it stops once it is too large."""
+    text = io.StringIO()
+    for piece in json.JSONEncoder(indent=2).iterencode(value):
+        text.write(piece)
+        if text.tell() > MAX_RECORD_BYTES:
+            break
+    return text.getvalue()
 
 
 def _as_entry(variable: VariableRecord) -> Any:

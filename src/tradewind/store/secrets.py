@@ -12,7 +12,7 @@ from tradewind.model.secrets import ConnectionRecord, VariableRecord
 from tradewind.store import tables
 
 _MAX_NAME_CHARACTERS = 250
-_MAX_RECORD_BYTES = 8 << 20
+MAX_RECORD_BYTES = 8 << 20
 
 
 def _is_storable(name: str) -> bool:
@@ -28,9 +28,9 @@ def _checked_json(record: VariableRecord | ConnectionRecord, name: str, kind: st
         encoded = msgspec.json.encode(record)
     except UnicodeEncodeError:
         raise TradewindError(f"The {kind} {name!r} is not valid UTF-8 text. Encode bytes as base64.") from None
-    if len(encoded) > _MAX_RECORD_BYTES:
+    if len(encoded) > MAX_RECORD_BYTES:
         raise TradewindError(
-            f"The {kind} {name!r} is larger than {_MAX_RECORD_BYTES >> 20} MiB. Store the path of a file instead."
+            f"The {kind} {name!r} is larger than {MAX_RECORD_BYTES >> 20} MiB. Store the path of a file instead."
         )
     if "\0" in (record.description or ""):
         raise TradewindError(f"The description of the {kind} {name!r} holds a NUL character. Remove it.")

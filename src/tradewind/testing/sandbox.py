@@ -23,7 +23,8 @@ from tradewind.model.schedule_spec import NoSchedule
 from tradewind.model.states import RunType
 from tradewind.model.timing import ManualRun
 from tradewind.scheduler.calls import carry_out
-from tradewind.scheduler.run_requests import check_conf, trigger_for_task
+from tradewind.scheduler.run_conf import check_conf
+from tradewind.scheduler.run_requests import trigger_for_task
 from tradewind.schedules.timing import Timing
 from tradewind.store.journal import Journal
 from tradewind.store.store import Store

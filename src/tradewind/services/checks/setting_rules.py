@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from tradewind.config.settings import READ_WHERE_USED, Settings, bare
+from tradewind.config.settings import READ_WHERE_USED, Settings
 from tradewind.config.sources import Found
 from tradewind.services.checks.findings import Finding, Place, Rule
 from tradewind.services.checks.syntax import Code, last_name, read_lines
@@ -101,7 +101,7 @@ def _changed(settings: Settings) -> Iterator[tuple[str, Found]]:
         if section in sections and found and found.text:
             patterns = [re.escape(_plain(each)).replace(r"\{\}", ".*") for each in defaults.get(name, ())]
             patterns += [_HARMLESS[name]] if name in _HARMLESS else []
-            texts = {_plain(found.text), _plain(bare(found.text))}
+            texts = {_plain(found.text), _plain(found.bare)}
             if not any(re.fullmatch(pattern, text, re.IGNORECASE) for pattern in patterns for text in texts):
                 yield name, found
 

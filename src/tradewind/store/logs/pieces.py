@@ -114,7 +114,10 @@ class PiecedLogs:
         return layout
 
     def _read_index(self, path: str) -> list[_Stretch]:
-        return msgspec.json.decode(self._storage.read(path), type=list[_Stretch])
+        try:
+            return msgspec.json.decode(self._storage.read(path), type=list[_Stretch])
+        except (msgspec.DecodeError, UnicodeError):
+            raise LogStorageError(f"{path} in {self._storage.shown} is damaged. Restore it from a backup.") from None
 
     def read(self, name: str, span: Span) -> bytes:
         """Raises FileNotFoundError if the object has been joined or removed since it was listed."""

@@ -10,6 +10,7 @@ from fastapi import Query as InQuery
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
 from tradewind.model.errors import UsageError
+from tradewind.model.nesting import TOO_DEEP, is_too_deep
 from tradewind.web.api.routing import Json
 
 MAX_INTEGER = 2**31 - 1
@@ -43,10 +44,12 @@ class Body(BaseModel):
     def _refuse_what_we_lack(cls, sent: Any) -> Any:
         if not isinstance(sent, dict):
             return sent
+        if any(map(is_too_deep, sent.values())):
+            raise ValueError(f"a field {TOO_DEEP}".rstrip("."))
         try:
             json.dumps(sent, allow_nan=False, ensure_ascii=False).encode()
-        except (ValueError, RecursionError):
-            raise ValueError("the body holds NaN, an infinity or text that is not Unicode, or is too deep") from None
+        except ValueError:
+            raise ValueError("the body holds NaN, an infinity or text that is not Unicode") from None
         for name, harmless in cls.lacking.items():
             if sent.get(name) is not None and sent[name] not in harmless:
                 raise ValueError(f"the field {name!r} is not implemented. Leave it out")

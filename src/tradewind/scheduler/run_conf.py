@@ -1,0 +1,68 @@
+"""The check of a run's conf that every trigger and backfill shares."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from tradewind.config.settings import Settings
+from tradewind.model.dag_spec import DagSpec
+from tradewind.model.errors import TradewindError
+from tradewind.model.nesting import TOO_DEEP, is_too_deep
+from tradewind.model.patterns import InvalidPattern, Pattern, SlowPattern
+from tradewind.worker.messages import storable
+
+# It is stored with each change of the run, and sent to each of its tasks.
+MAX_CONF_BYTES = 16 << 20
+_MAX_FAULT_CHARACTERS = 1_000
+
+
+def check_conf_size(conf: dict[str, Any] | None) -> None:
+    if is_too_deep(conf):
+        raise TradewindError(f"The run's conf {TOO_DEEP}")
+    if len(msgspec.json.encode(conf, enc_hook=str)) > MAX_CONF_BYTES:
+        raise TradewindError(
+            f"The run's conf is larger than {MAX_CONF_BYTES >> 20} MiB. Write the data to a file, and pass its name."
+        )
+
+
+def check_conf(spec: DagSpec, conf: dict[str, Any] | None, settings: Settings) -> None:
+    """Refuse a conf that the DAG's params do not allow, before it makes a run that can only fail."""
+    check_conf_size(conf)
+    given = (conf or {}) if settings.dag_run_conf_overrides_params else {}
+    for name, param in spec.params.items():
+        if name not in given and param.default is None:
+            raise TradewindError(f"The param {name!r} of {spec.dag_id} has no default. Give it in the run's conf.")
+        if param.schema:
+            value = given[name] if name in given else msgspec.json.decode(param.default or "null")
+            if fault := _fault(value, param.schema):
+                shown = storable(fault, _MAX_FAULT_CHARACTERS).rstrip(".")
+                raise TradewindError(f"The param {name!r} of {spec.dag_id} is not valid: {shown}.")
+
+
+def _fault(value: object, schema: dict[str, Any]) -> str | None:
+    """This runs in the scheduler and the web server, so it fetches nothing and gives each pattern a time limit."""
+    from jsonschema import FormatChecker, SchemaError, ValidationError, exceptions, validators
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    def pattern(_: object, text: str, instance: object, __: object) -> Iterator[ValidationError]:
+        if isinstance(instance, str) and not Pattern(text).search(instance):
+            yield ValidationError(f"{instance!r} does not match {text!r}")
+
+    kind = validators.validator_for(schema)
+    try:
+        kind.check_schema(schema)
+        timed = validators.extend(kind, {"pattern": pattern})  # type: ignore[no-untyped-call]
+        errors = timed(schema, format_checker=FormatChecker(), registry=Registry()).iter_errors(value)
+        worst = exceptions.best_match(errors)
+        return str(worst.message) if worst else None
+    except SchemaError as error:
+        return error.message
+    except (InvalidPattern, SlowPattern) as error:
+        return str(error)
+    except Unresolvable as error:
+        # A schema that is kept elsewhere is left to the run's tasks, which check the params again.
+        return None if "://" in error.ref else f"its schema refers to {error.ref!r}, which it does not hold"
+    except RecursionError:
+        return "its schema refers to itself without end"
