@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import insert, inspect, select
+from sqlalchemy import insert, inspect
 
 from tests.engine.world import NOON, World
 from tests.store.formats.examples import as_far_as, column_types, meaning
@@ -141,14 +141,10 @@ def test_the_fourth_format_opens_whole_and_a_scheduler_takes_up_its_attempts(fou
     (folders.attempts / f"{ids['ended']}.permit").unlink()
     home.start_scheduler()
     wait_until(lambda: not any(each.attempt_id for each in home.instances("live").values()), "the attempts' ends")
+    assert home.states("live") == {"offered": "failed", "claimed": "failed", "ended": "success", "remote": "success"}
+    # It is older than this boot, so that it has no claim proves nothing.
+    assert "machine restarted" in home.instances("live")["offered"].reason
     with home.store.read() as transaction:
-        results = dict(transaction.connection.execute(select(tables.attempt.c.id, tables.attempt.c.result)).all())
-        assert {name: results[each] for name, each in ids.items()} == {
-            "offered": "never_started",
-            "claimed": "failed",
-            "ended": "success",
-            "remote": "success",
-        }
         assert [each.json for each in transaction.xcoms.pull(PullXComs("live", home.runs("live")[0].run_id, None))] == [
             '"é"'
         ]
