@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from tests.engine.world import FAILURE, NOON, UNSCHEDULED, at, dag, daily, task
+from tradewind.engine import triggering
 from tradewind.model.dag_spec import DeadlineSpec
 from tradewind.model.schedule_spec import CronSchedule, CronTriggerSchedule, DeltaSchedule, TimingSpec
 from tradewind.model.states import Dialect
@@ -79,6 +80,22 @@ def test_a_run_dated_ahead_waits_for_its_date_and_holds_no_place(world):
     assert (world.running, world.why("a").reason) == ([], "not_due")
     assert world.trigger().running == ["a"]
     assert world.drain().wait("2024-03-06").running == ["a"]
+
+
+def test_a_run_with_an_old_date_that_starts_later_holds_up_no_other(world):
+    world.save(dag(task("a"), timing=UNSCHEDULED))
+    for date, start in [("2024-01-01", "2024-03-09"), ("2024-01-02", "2024-03-07")]:
+        with world.command() as (_, turn, state):
+            triggering.trigger(turn, state, requested_at=at(start), logical_date=at(date))
+    assert world.trigger().running == ["a"]
+    assert (world.drain().next_step, world.wait("2024-03-07").running) == (at("2024-03-07"), ["a"])
+    assert [run.state for run in world.drain().runs()] == ["queued", "success", "success"]
+
+
+def test_a_run_that_has_begun_goes_on_after_the_clock_is_set_back(world):
+    world.save(dag(task("a"), task("b", "a"), timing=UNSCHEDULED)).trigger().pause().end("a")
+    world.now -= timedelta(hours=1)
+    assert world.pause(False).running == ["b"]
 
 
 def test_no_run_is_made_on_a_guess_of_the_dialect(world):

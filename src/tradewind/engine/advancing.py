@@ -42,6 +42,6 @@ def _check_promises(turn: Turn, dag: DagState) -> list[datetime | None]:
 
 
 def _next_alarm(turn: Turn, dag: DagState) -> datetime | None:
-    first_waiting = dag.runs.first_waiting(None)
+    first_waiting = dag.runs.first_waiting(None, turn.now)
     waits = (dag.tick_wait_besides_place(turn), first_waiting and dag.wait_besides_place(turn, first_waiting))
     return min(filter(None, [dag.runs.alarms.earliest(), *(wait.until for wait in waits if wait)]), default=None)

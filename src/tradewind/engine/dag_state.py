@@ -11,7 +11,7 @@ from tradewind.engine.backfill_walk import BackfillWalk
 from tradewind.engine.custom_ticks import CustomTicks
 from tradewind.engine.dialects import GUESS, known_dialect
 from tradewind.engine.graph import Graph
-from tradewind.engine.open_runs import OpenRuns, starts_at
+from tradewind.engine.open_runs import OpenRuns, held_until, starts_at
 from tradewind.engine.partition_queue import PartitionQueue, partition_of_tick
 from tradewind.engine.ticks import Ticks
 from tradewind.engine.turn import Policy, Turn
@@ -121,7 +121,7 @@ class DagState:
             return hold
         if self._came_after_drain(run):
             return holds.draining(self.record)
-        if run.backfill_id is None and (due_at := starts_at(run)) > turn.now:
+        if (due_at := held_until(run)) and due_at > turn.now:
             return Wait(Reason.NOT_DUE, f"It is dated {instant(due_at)}, and does not start before then.", due_at)
         return None
 
@@ -233,10 +233,11 @@ class DagState:
             self.admit_waiting(turn, owner, only_begun=True)
 
     def admit_waiting(self, turn: Turn, owner: int | None, *, only_begun: bool = False) -> None:
-        while (run := self.runs.first_waiting(owner)) and not self.wait_besides_place(turn, run):
+        while (run := self.runs.first_waiting(owner, turn.now)) and not self.wait_besides_place(turn, run):
             if self.free_places(owner) <= 0 or (only_begun and run.state is RunState.QUEUED):
                 return
-            self.activate(turn, self.runs.pop_waiting(owner))
+            self.runs.stop_waiting(run)
+            self.activate(turn, run)
 
     def set_paused(self, turn: Turn, paused: bool) -> None:
         self.record.paused, self.record.draining_since = paused, None

@@ -24,6 +24,11 @@ def starts_at(run: Run) -> datetime:
     return max(run.run_after, run.logical_date or run.run_after)
 
 
+def held_until(run: Run) -> datetime | None:
+    """A backfill's run starts whatever its dates, and one that has begun goes on."""
+    return starts_at(run) if run.state is RunState.QUEUED and run.backfill_id is None else None
+
+
 class OpenRuns:
     """Only runs in progress have their tasks in memory. Waiting ones are queued by owner: a backfill, or None.
 
@@ -46,12 +51,26 @@ class OpenRuns:
         date = run.logical_date or run.run_after
         heapq.heappush(self._waiting[run.backfill_id], _Waiting(run.state is RunState.QUEUED, date, run.run_id, run))
 
-    def first_waiting(self, owner: int | None) -> Run | None:
-        queue = self._waiting.get(owner)
-        return queue[0].run if queue else None
+    def first_waiting(self, owner: int | None, now: datetime) -> Run | None:
+        """The first in line of those that are due, or else the next to fall due."""
+        if not (queue := self._waiting.get(owner)):
+            return None
 
-    def pop_waiting(self, owner: int | None) -> Run:
-        return heapq.heappop(self._waiting[owner]).run
+        def due_at(waiting: _Waiting) -> datetime:
+            return max(now, held_until(waiting.run) or now)
+
+        # Only a run that starts later than its date can stand before one that is due sooner.
+        if due_at(queue[0]) <= max(now, queue[0].date):
+            return queue[0].run
+        return min(queue, key=lambda waiting: (due_at(waiting), waiting[:3])).run
+
+    def stop_waiting(self, run: Run) -> None:
+        queue = self._waiting.get(run.backfill_id)
+        if queue and queue[0].run_id == run.run_id:
+            heapq.heappop(queue)
+        elif queue:
+            queue[:] = [waiting for waiting in queue if waiting.run_id != run.run_id]
+            heapq.heapify(queue)
 
     def waiting(self, owner: int | None) -> list[Run]:
         return [waiting.run for waiting in self._waiting.get(owner, ())]
@@ -113,6 +132,5 @@ class OpenRuns:
             self.alarms.set(run.run_id, None)
             self.keep_slots(run, list(active.deferred.values()))
             self._under_way.drop_run(active)
-        elif queue := self._waiting.get(run.backfill_id):
-            queue[:] = [waiting for waiting in queue if waiting.run_id != run.run_id]
-            heapq.heapify(queue)
+        else:
+            self.stop_waiting(run)

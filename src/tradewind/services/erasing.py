@@ -41,7 +41,7 @@ def delete_dag(installation: Installation, dag_id: str) -> None:
 def _halt(transaction: Transaction, dag_id: str) -> None:
     _refuse_running(transaction, dag_id)
     if record := transaction.dags.record(dag_id):
-        transaction.dags.save([replace(record, paused=True)])
+        transaction.dags.save([replace(record, paused=True, draining_since=None)])
     transaction.dags.forget_unused_versions(transaction.history.remove_open_work(dag_id))
 
 
