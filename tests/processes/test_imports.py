@@ -27,7 +27,7 @@ runpy.run_path(sys.argv.pop(1), run_name="__main__")
 """
 NEVER_ON_SQLITE = {
     *("alembic", "sqlalchemy.orm", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.mysql"),
-    *("celery", "cryptography", "fastapi", "jinja2", "jsonschema", "pendulum", "rich", "yaml"),
+    *("celery", "cryptography", "fastapi", "jinja2", "jsonschema", "pendulum", "pydantic", "rich", "yaml"),
     *("tradewind.authoring", "tradewind.web"),
 }
 ONLY_FOR_WORKERS = {"tradewind.scheduler.parents", "tradewind.scheduler.loop", "tradewind.diagnosis", "watchdog"}
