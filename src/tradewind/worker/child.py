@@ -40,6 +40,7 @@ def warm_up() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     logs.configure_logging(current_settings().logging_level)
+    masked_output.prepare()
     hook.install()
     hook.preload()
     # A shell starts a background job with these ignored, and that would be handed down to every task.
