@@ -26,6 +26,7 @@ def shell(command, **arguments):
         ("echo out; echo err >&2", {}, "err"),
         ("false; false | cat; printf 42", {"output_processor": int}, 42),
         ("echo hidden", {"do_xcom_push": False}, None),
+        ("printf %16800000s end", {"do_xcom_push": False}, None),
         ("echo pushed", {"xcom_push": True}, "pushed"),
         ('echo "[$(ls -A)]"', {}, "[]"),
         ("pwd", {"cwd": "/"}, "/"),
@@ -44,6 +45,7 @@ def test_the_last_line_is_the_result(runtime, command, arguments, result):
     ("command", "arguments", "result", "reason"),
     [
         ("exit 1", {}, "failed", "exit code 1"),
+        ("printf %16800000s end", {}, "failed", "do_xcom_push=False"),
         ("exit 99", {}, "skipped", "code 99"),
         ("exit 7", {"skip_on_exit_code": [7, 8]}, "skipped", "code 7"),
         ("exit 99", {"skip_on_exit_code": None}, "failed", "exit code 99"),

@@ -85,6 +85,11 @@ class BashOperator(BaseOperator):
             raise AirflowException(f"The command was ended by signal {-exit_code} ({signal.strsignal(-exit_code)}).")
         if exit_code:
             raise AirflowException(f"The command failed with exit code {exit_code}.")
+        if self.do_xcom_push and self.subprocess_hook.output_is_cut:
+            raise AirflowException(
+                "The command's last line, which is the task's result, is longer than 16 MiB. Write the data to a "
+                "file, or set do_xcom_push=False."
+            )
         return self.output_processor(last_line)
 
     def _run_script(self, script: str, env: Mapping[str, str]) -> SubprocessResult:

@@ -48,6 +48,8 @@ class SubprocessHook(LoggingMixin):
 
     def __init__(self) -> None:
         self.sub_process: subprocess.Popen[bytes] | None = None
+        # The last line of the last command was too long, so only its end was kept.
+        self.output_is_cut = False
 
     def run_command(
         self,
@@ -87,7 +89,8 @@ class SubprocessHook(LoggingMixin):
             line.append(decoder.decode(piece, final=not line_is_over and len(piece) < _PIECE_BYTES))
             pieces_in_line += 1
             self.log.info("%s", line[-1].rstrip())
-        if pieces_in_line > len(line):
+        self.output_is_cut = pieces_in_line > len(line)
+        if self.output_is_cut:
             self.log.warning("The last line is too long to be the result. Only its last 16 MiB are kept.")
         return "".join(line).rstrip()
 
