@@ -3,7 +3,10 @@
 import json
 import random
 
+from tradewind.authoring import masking
 from tradewind.authoring.mask_filter import covered_spans
+from tradewind.authoring.triggers import exact_json
+from tradewind.authoring.xcom_json import from_json
 from tradewind.model import secret_marks
 from tradewind.worker.inherited_secrets import secrets_of
 
@@ -40,6 +43,14 @@ def test_a_secret_that_came_by_xcom_is_masked_in_labels_reasons_and_logs(home):
     ]
 
 
+def test_what_passes_to_a_trigger_or_back_tells_of_its_secrets(monkeypatch):
+    monkeypatch.setattr(masking, "_secrets", set())
+    monkeypatch.setattr(masking, "_forms", frozenset({"Zq9-api"}))
+    text = exact_json(("key=Zq9-api", 1))
+    monkeypatch.setattr(masking, "_forms", frozenset())
+    assert masking.redact(from_json(text)) == ("key=***", 1)
+
+
 def test_marks_change_no_value_and_are_found_again():
     chance, pieces = random.Random(0), ["a", "b", "\\", '"', "u0041", "é", "🙂", "\n", "\0", " "]
     for _ in range(2000):
@@ -69,3 +80,58 @@ def test_which_of_the_environments_values_are_secret():
         *("p%40ss-1", "p@ss-1", "p+ss-2", "p ss-2", "new-key=", "old-key=", ":redis@"),
         *("pass-3", "pass-4", "pass-5", "pass-6"),
     }
+
+
+UNASKED = """
+    import multiprocessing, os, subprocess, sys
+    from airflow.sdk import DAG, Variable, task
+    from airflow.providers.standard.operators.bash import BashOperator
+
+    def echo(queue):
+        print("fork", queue.get(), flush=True)
+
+    with DAG("d", schedule=None):
+        @task
+        def prints():
+            print(os.environ)
+            sys.stderr.buffer.write(os.environb[b"TRADEWIND__CORE__FERNET_KEY"] + b" as bytes\\n")
+            sys.stderr.flush()
+            subprocess.run(["env"], capture_output=True)
+            print("straight to the file:", os.path.isfile("/dev/stdout"))
+            raise OSError(os.environ["SHOP_URL"])
+
+        @task
+        def system():
+            os.system("env")
+
+        @task
+        def early_program():
+            with subprocess.Popen(["cat"], stdin=subprocess.PIPE, text=True) as cat:
+                cat.communicate(f"cat {Variable.get('api_key')}")
+
+        @task
+        def early_fork():
+            forks = multiprocessing.get_context("fork")
+            queue = forks.SimpleQueue()
+            fork = forks.Process(target=echo, args=[queue])
+            fork.start()
+            queue.put(Variable.get("api_key"))
+            fork.join()
+
+        prints(), system(), early_program(), early_fork(), BashOperator(task_id="bash", bash_command="env; echo")
+"""
+
+
+def test_the_environment_and_processes_that_began_before_the_first_secret_are_masked(home):
+    home.set(core__fernet_key=f"Zq9{'A' * 40}=")
+    home.env["SHOP_URL"] = "postgresql://etl:Zq9-db@db/shop"
+    home.run("variables", "set", "api_key", "Zq9-api")
+    home.write("d.py", UNASKED)
+    said = home.run("dags", "test", "d", exits=1)
+    [run], instances = home.runs("d"), home.instances("d")
+    logs = {name: home.log("d", run.run_id, name) for name in instances}
+    assert "Zq9" not in "".join([*logs.values(), said.stdout, said.stderr])
+    assert all("postgresql://etl:***@db/shop" in logs[name] for name in ("prints", "system", "bash"))
+    assert "*** as bytes\nstraight to the file: True" in logs["prints"]
+    assert "cat ***" in logs["early_program"] and "fork ***" in logs["early_fork"]
+    assert instances["prints"].reason == "OSError: postgresql://etl:***@db/shop"

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from typing import Any, ClassVar
 
 from tradewind.authoring.logging_mixin import LoggingMixin
-from tradewind.authoring.xcom_json import to_json
+from tradewind.authoring.xcom_json import to_json, with_secrets_marked
 from tradewind.model.deferrals import Awakening, Resumption
 from tradewind.model.states import Dialect, TaskState
 
 
 def exact_json(value: Any) -> str:
     """What passes between a task and its trigger keeps its tuples in every dialect. `from_json` reads it."""
-    return to_json(value, Dialect.NATIVE)
+    return with_secrets_marked(to_json(value, Dialect.NATIVE))
 
 
 class TriggerEvent:

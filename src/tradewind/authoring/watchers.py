@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from tradewind.authoring.assets import Asset, assets_among
 from tradewind.authoring.dag import DAG
 from tradewind.authoring.exceptions import InvalidArgument
-from tradewind.authoring.triggers import BaseEventTrigger, exact_json
+from tradewind.authoring.triggers import BaseEventTrigger
+from tradewind.authoring.xcom_json import to_json
 from tradewind.model.assets import WatcherSpec
+from tradewind.model.states import Dialect
 
 
 def watchers_of(dag: DAG) -> Iterator[tuple[WatcherSpec, BaseEventTrigger]]:
@@ -27,4 +29,5 @@ def _digest(trigger: BaseEventTrigger) -> str:
             "messages. Read them in run(), or in open_shared_stream()."
         )
     path, arguments = trigger.serialize()
-    return hashlib.blake2b(exact_json([path, dict(sorted(arguments.items()))]).encode(), digest_size=16).hexdigest()
+    text = to_json([path, dict(sorted(arguments.items()))], Dialect.NATIVE)
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
