@@ -6,9 +6,9 @@ would not spare us publishing again, since it takes a message from its queue bef
 
 import contextlib
 import logging
-import ssl
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from tradewind.config.celery import BrokerAddress
 from tradewind.config.sensitive import STARS
@@ -68,11 +68,7 @@ class Broker:
     def _connected(self) -> Iterator[Any]:
         try:
             if self._connection is None:
-                url = self._address.url
-                is_unchecked = url.startswith("rediss:") and "ssl_cert_reqs=" not in url
-                if is_unchecked:
-                    # Kombu would take any certificate.
-                    url += f"{'&' if '?' in url else '?'}ssl_cert_reqs={ssl.CERT_REQUIRED.name}"
+                url = url_for_kombu(self._address)
                 self._connection = self._app.connection_for_write(url, transport_options=self._options)
                 self._connection.connect()
             yield self._connection
@@ -132,6 +128,19 @@ class Broker:
         if connection is not None:
             with contextlib.suppress(Exception):
                 connection.release() if gently else connection.collect()
+
+
+def url_for_kombu(address: BrokerAddress) -> str:
+    # To Kombu a semicolon divides the URLs of several brokers.
+    url = address.url.replace(";", "%3B")
+    parts = urlsplit(url)
+    if parts.scheme != "rediss":
+        return url
+    # Kombu would take any certificate, and redis-py before 6 one of any host.
+    options = {"ssl_cert_reqs": "required"} | dict(parse_qsl(parts.query))
+    if not options["ssl_cert_reqs"].lower().endswith("none"):
+        options.setdefault("ssl_check_hostname", "true")
+    return parts._replace(query=urlencode(options)).geturl()
 
 
 def check_broker(address: BrokerAddress) -> None:
