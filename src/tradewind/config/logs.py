@@ -1,6 +1,7 @@
 """Where tasks' logs are kept, and the form of the services' own."""
 
 from configparser import ConfigParser
+from functools import lru_cache
 from typing import NamedTuple
 
 from tradewind.config.settings import Settings
@@ -13,6 +14,7 @@ class RemoteLogs(NamedTuple):
     conn_id: str
 
 
+@lru_cache(maxsize=1)
 def remote_logs(settings: Settings) -> RemoteLogs | None:
     address = _own_setting(settings, "remote_base_log_folder")
     return RemoteLogs(address, _own_setting(settings, "remote_log_conn_id")) if address else None

@@ -13,6 +13,7 @@ from typing import NoReturn
 from tradewind.airflow_names import hook
 from tradewind.authoring import local_settings
 from tradewind.authoring.modules import users_folders
+from tradewind.config.logs import remote_logs
 from tradewind.config.settings import Settings, current_settings
 from tradewind.worker import libraries, logs, masked_output, user_code
 from tradewind.worker.attempt import run_attempt
@@ -55,7 +56,13 @@ def _look_up_places(settings: Settings) -> list[object]:
     """Each of these is kept once it is known."""
     home = settings.home
     folders = [str(folder) for folder in (home.attempts, home.bytecode, home.logs)]
-    return [*folders, users_folders(settings), leaders_address(home), local_settings.is_installed()]
+    return [
+        *folders,
+        remote_logs(settings),
+        users_folders(settings),
+        leaders_address(home),
+        local_settings.is_installed(),
+    ]
 
 
 def _do(job: Job, link: Link, settings: Settings) -> None:

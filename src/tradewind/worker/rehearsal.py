@@ -6,9 +6,10 @@ pages that a task writes to, which is most of what a short task costs.
 
 import contextlib
 import io
+import itertools
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, cast, get_args
 
@@ -68,6 +69,9 @@ def rehearse_in_full() -> None:
     for call in get_args(AnyCall):
         # What it learns of a type is kept on the type.
         msgspec.json.Decoder(call.answer_type)
+    for value, kind in itertools.product((None, "", 0, 0.0, True, (), [], {}), (Mapping, Sequence, Iterable)):
+        # The first such question goes through every subclass of the kind.
+        isinstance(value, kind)
 
 
 def rehearse() -> Outcome:
