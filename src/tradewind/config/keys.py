@@ -1,12 +1,12 @@
 """The key with which secrets are encrypted at rest."""
 
-import os
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Self
 
 from tradewind.config.secret_queries import SecretQuery, ask_in_worker
 from tradewind.config.secret_settings import secret_setting
 from tradewind.config.settings import Settings
+from tradewind.config.whole_files import PRIVATE, drafting
 from tradewind.model.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -74,21 +74,6 @@ class Cipher:
     def _make_key_file(self) -> None:
         from cryptography.fernet import Fernet
 
-        draft = self._path.with_name(f".{self._path.name}.{os.getpid()}")
-        with open(os.open(draft, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600), "wb") as file:
-            file.write(Fernet.generate_key() + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
-        try:
-            # A link fails if another process was first, where a rename would replace a key that is in use.
-            os.link(draft, self._path)
-        except FileExistsError:
-            pass
-        finally:
-            draft.unlink()
         # The key must reach the disk before anything that it encrypts does.
-        folder = os.open(self._path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        with drafting(self._path, mode=PRIVATE, replaces=False) as draft:
+            draft.write_bytes(Fernet.generate_key() + b"\n")

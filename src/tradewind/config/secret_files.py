@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from tradewind.config.whole_files import PRIVATE, drafting
 from tradewind.model import connection_forms
 from tradewind.model.errors import TradewindError
 from tradewind.model.nesting import MAX_DEPTH, TOO_DEEP, is_too_deep
@@ -90,18 +91,12 @@ def env_text(entries: Mapping[str, str]) -> str:
 
 def write_private(path: str, text: str) -> None:
     """Whole or not at all, and for the owner's eyes only, also where a file that others could read was there."""
-    import tempfile
-
     if Path(path).exists() and not Path(path).is_file():
         Path(path).write_text(text, encoding="utf-8")
         return
-    target = Path(path).resolve()
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".export-") as folder:
-            draft = Path(folder, "draft")
-            draft.touch(mode=0o600)
+        with drafting(Path(path).resolve(), mode=PRIVATE) as draft:
             draft.write_text(text, encoding="utf-8")
-            draft.replace(target)
     except OSError as error:
         raise TradewindError(f"Cannot write {path}: {error.strerror}.") from None
 

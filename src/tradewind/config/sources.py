@@ -3,11 +3,13 @@
 import configparser
 import os
 import re
+import stat
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from tradewind.config.home import Home
+from tradewind.config.whole_files import PRIVATE, drafting
 from tradewind.model.errors import ConfigError
 
 _PREFIXES = ("TRADEWIND", "AIRFLOW")
@@ -100,7 +102,5 @@ def save_setting(home: Home, section: str, key: str, value: str) -> None:
         text = f"{above}\n{next_key[1] if next_key else ''}{key} = {value}{below}"
     else:
         text = f"{text}\n[{section}]\n{key} = {value}".lstrip("\n")
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.touch(mode=path.stat().st_mode if path.exists() else 0o600)
-    draft.write_text(text.rstrip("\n") + "\n", encoding="utf-8")
-    draft.replace(path)
+    with drafting(path, mode=stat.S_IMODE(path.stat().st_mode) if path.exists() else PRIVATE) as draft:
+        draft.write_text(text.rstrip("\n") + "\n", encoding="utf-8")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tradewind.config.celery import WORKER_VARIABLE
 from tradewind.config.settings import Settings
+from tradewind.config.whole_files import drafting
 from tradewind.worker.digests import digest_of
 
 _BROKER_VARIABLES = re.compile(
@@ -55,7 +56,5 @@ def worker_environment(settings: Settings) -> dict[str, str]:
 def _write(path: Path, text: str, mode: int) -> None:
     if not path.exists() or path.read_text(encoding="utf-8") != text:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
-        draft.write_text(text, encoding="utf-8")
-        draft.chmod(mode)
-        draft.replace(path)
+        with drafting(path, mode=mode, is_durable=False) as draft:
+            draft.write_text(text, encoding="utf-8")

@@ -14,7 +14,7 @@ from tradewind.model.backfills import BackfillState
 from tradewind.model.errors import ConflictError, NotFoundError, TradewindError
 from tradewind.scheduler.leadership import current_leader
 from tradewind.services.installation import Installation
-from tradewind.store.backups import back_up_file, whole_or_not_at_all
+from tradewind.store.backups import back_up_file, drafting_database
 from tradewind.store.copying import copy_rows, release
 from tradewind.store.database import Database
 from tradewind.store.schema import VERSION_TABLE
@@ -58,7 +58,7 @@ def back_up(installation: Installation, path: Path) -> None:
         back_up_file(Path(database.name), path)
         return
     with (
-        whole_or_not_at_all(path) as draft,
+        drafting_database(path) as draft,
         closing(Database(_url_of(draft))) as target,
         database.reading() as snapshot,
     ):

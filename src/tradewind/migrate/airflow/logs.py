@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 from jinja2 import StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
+from tradewind.config.whole_files import drafting
 from tradewind.migrate.airflow.database import View
 from tradewind.migrate.airflow.job import Job, digest_of
 from tradewind.model.runs import Run, TaskInstance
@@ -100,10 +101,8 @@ class LogCopier:
             return
         if may_replace or not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_name(f".{path.name}.imported")
-            with draft.open("wb") as file:
+            with drafting(path, mode=None, is_durable=False, is_only_writer=True) as draft, draft.open("wb") as file:
                 file.writelines(self._pieces(*parts))
-            draft.replace(path)
         if self._store.is_remote:
             self._store.ship(name, is_last=True)
 

@@ -9,6 +9,8 @@ from typing import BinaryIO
 import msgspec
 from msgspec import Struct
 
+from tradewind.config.whole_files import drafting
+
 
 class _Entry(Struct, array_like=True):
     stored: int = 0
@@ -69,6 +71,5 @@ def _read_ledger(path: Path) -> dict[str, _Entry]:
 
 
 def _save_ledger(path: Path, ledger: dict[str, _Entry]) -> None:
-    draft = path.with_suffix(".draft")
-    draft.write_bytes(msgspec.json.encode(ledger))
-    draft.replace(path)
+    with drafting(path, mode=None, is_durable=False, is_only_writer=True) as draft:
+        draft.write_bytes(msgspec.json.encode(ledger))
