@@ -206,6 +206,22 @@ def test_a_group_alone_shows_its_help(home):
     assert "--reset-dagruns" in home.run("dags", "backfill", "--help").stdout
 
 
+def test_help_lists_every_command_under_a_heading_with_its_summary_whole(home):
+    shown = home.run("help").stdout
+    assert shown.index("Work with DAGs:") < shown.index("\n  dags ") < shown.index("Other commands:")
+    assert shown.index("Other commands:") < shown.index("\n  triggerer ")
+    for text in (shown, home.run("help", "dags").stdout):
+        assert "..." not in text.partition("\n")[2]
+
+
+def test_a_dag_function_that_is_never_called_is_pointed_out(home):
+    home.write("first.py", "from tradewind import dag\n@dag\ndef forgotten(): pass")
+    assert "first.py names it, but makes no DAG. Call the" in error_of(home.run("dags", "test", "forgotten", exits=1))
+    assert "first.py" not in error_of(home.run("dags", "test", "other", exits=1))
+    for words in (["dags", "list"], ["check"]):
+        assert "Call the function under @dag" in home.run(*words).stderr
+
+
 def test_standalone_runs_until_ctrl_c(home, write_daily):
     write_daily("is_paused_upon_creation=False")
     process = home.start("standalone")

@@ -12,8 +12,8 @@ from typer import Argument, Option
 
 from tradewind.cli import common
 from tradewind.cli.common import Output, Verbose
-from tradewind.cli.output import Format, as_plain_text, counted, say, show, stamp
-from tradewind.model.words import listed
+from tradewind.cli.output import Format, as_plain_text, say, show, stamp
+from tradewind.model.words import counted, listed
 
 if TYPE_CHECKING:
     from tradewind.migrate.airflow.report import Report
@@ -53,8 +53,8 @@ def import_airflow(
             report = importing.import_airflow(installation, origin, order, _Progress(stack))
         _show(report, output)
         if any(dag.switched and not dag.paused for dag in report.dags):
-            if not (dry_run or installation.has_scheduler()):
-                say("No scheduler is running: start one with `tradewind scheduler`.")
+            if not dry_run:
+                common.say_if_no_scheduler(installation)
         elif not switch:
             say("The DAGs stay paused here. To take them over, pause them in Airflow or stop it, and add --switch.")
     if dry_run:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from tradewind.cli import progress
-from tradewind.cli.output import Format, confirm, counted, name_of, say, show, stamp
+from tradewind.cli.output import Format, confirm, name_of, say, show, stamp
 from tradewind.model.backfills import BackfillOrder, Reprocess
 from tradewind.model.errors import ScheduleError, UsageError
 from tradewind.model.states import RunState
-from tradewind.model.words import listed, span
+from tradewind.model.words import counted, listed, span
 
 if TYPE_CHECKING:
     from tradewind.services.backfill_plans import DatePreview, Plan

@@ -9,8 +9,9 @@ from typer import Argument, Exit, Option
 
 from tradewind.cli import common
 from tradewind.cli.common import Output
-from tradewind.cli.output import Format, as_plain_text, counted, say, show
+from tradewind.cli.output import Format, as_plain_text, say, show
 from tradewind.model.errors import UsageError, did_you_mean
+from tradewind.model.words import counted
 from tradewind.services.checks.findings import Rule
 
 
@@ -29,6 +30,7 @@ def check(
     """
     from tradewind.services.checkouts import borrowed_installation, checked_out
     from tradewind.services.checks.review import review
+    from tradewind.services.lookup import HOW_TO_MAKE_A_DAG
 
     ignored = {_rule(name) for names in ignore or () for name in common.comma_separated(names)}
     with borrowed_installation(say) as installation, checked_out(installation, path) as checkout:
@@ -56,6 +58,8 @@ def check(
             print(as_plain_text(between.join([heading, str(row["message"]), f"Fix: {row['fix']}"])))
     for note in notes:
         say(note)
+    if checkout.paths and not (checkout.dags or findings):
+        say(f"No file makes a DAG. {HOW_TO_MAKE_A_DAG}")
     scope = f"{counted(len(checkout.dags), 'DAG')} in {counted(len(checkout.paths), 'file')}"
     say(f"Checked {scope}: {counted(len(findings), 'finding')}{f', and {silenced:,} silenced' if silenced else ''}.")
     if findings:

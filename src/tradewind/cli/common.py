@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 from typer import Argument, Option, Typer
 
+from tradewind.cli.listing import Listing
 from tradewind.cli.output import Format, say
 from tradewind.model.errors import TradewindError, UsageError
 from tradewind.model.nesting import TOO_DEEP, is_too_deep
@@ -60,6 +61,7 @@ Bundle = Annotated[
 
 def group(summary: str) -> Typer:
     return Typer(
+        cls=Listing,
         help=summary,
         suggest_commands=False,
         no_args_is_help=True,
@@ -75,10 +77,15 @@ def open_installation(verbose: bool = False) -> "Installation":
     from tradewind.services.installation import Installation
 
     if verbose:
-        from tradewind.services.scheduling import start_logging
+        from tradewind.scheduler.service_logs import start_logging
 
         start_logging("DEBUG")
     return Installation(Settings(os.environ), say)
+
+
+def say_if_no_scheduler(installation: "Installation") -> None:
+    if not installation.has_scheduler():
+        say("No scheduler is running: start one with `tradewind scheduler`.")
 
 
 def instant(installation: "Installation", text: str | None) -> datetime | None:

@@ -8,11 +8,12 @@ from typer import Argument, Option
 
 from tradewind.cli import common
 from tradewind.cli.common import Output, Verbose
-from tradewind.cli.output import Format, Row, counted, say, show
+from tradewind.cli.output import Format, Row, say, show
 from tradewind.cli.variables import ExportFile, HideSensitive, ImportFile, ShowValues, check_hiding, write_export
 from tradewind.model import connection_forms
 from tradewind.model.errors import TradewindError, UsageError
 from tradewind.model.secrets import ConnectionRecord
+from tradewind.model.words import counted
 
 app = common.group("Keep the addresses and passwords of the services that tasks use.")
 

@@ -7,7 +7,8 @@ from typer import Argument, Exit, Option
 
 from tradewind.cli import common
 from tradewind.cli.common import Output, Verbose
-from tradewind.cli.output import Format, counted, say, show, stamp
+from tradewind.cli.output import Format, say, show, stamp
+from tradewind.model.words import counted
 
 if TYPE_CHECKING:
     from tradewind.migrate.crontab.importing import Result

@@ -10,8 +10,9 @@ from typer import Option
 from tradewind.cli import common
 from tradewind.cli.common import Bundle, DagId, Output, RemoveLogs, RunName, Subdir, Verbose, Yes
 from tradewind.cli.dags import COLUMNS, app
-from tradewind.cli.output import Format, confirm, counted, say, show, show_one, stamp
+from tradewind.cli.output import Format, confirm, say, show, show_one, stamp
 from tradewind.model.errors import ScheduleError
+from tradewind.model.words import counted
 
 _Save = Annotated[
     Path | None,

@@ -8,11 +8,12 @@ from typer import Argument, Option
 from tradewind.cli import common
 from tradewind.cli.common import DagId, IsRegex, Output, Subdir, Verbose, Yes
 from tradewind.cli.dags import app
-from tradewind.cli.output import Format, ask, confirm, counted, say, show, stamp
+from tradewind.cli.output import Format, ask, confirm, say, show, stamp
 from tradewind.model.errors import TradewindError, UsageError
 from tradewind.model.remedies import by_command
 from tradewind.model.states import Dialect
 from tradewind.model.timing import PlannedRun
+from tradewind.model.words import counted
 
 if TYPE_CHECKING:
     from tradewind.services.installation import Installation
@@ -56,13 +57,8 @@ def _drain(installation: "Installation", dag: "KnownDag") -> dict[str, object]:
 
     if left := schedule.drain(installation, dag):
         say(f"{dag.dag_id} begins no new runs, and will be paused after its {counted(left, 'open run')}.")
-        _say_if_no_scheduler(installation)
+        common.say_if_no_scheduler(installation)
     return {"dag_id": dag.dag_id, "is_paused": not left, "is_draining": bool(left)}
-
-
-def _say_if_no_scheduler(installation: "Installation") -> None:
-    if not installation.has_scheduler():
-        say("No scheduler is running: start one with `tradewind scheduler`.")
 
 
 @app.command()
@@ -85,7 +81,7 @@ def unpause(
             _confirm_past_runs(installation, dag)
     for dag in dags:
         _unpause(installation, dag, from_next=from_next)
-    _say_if_no_scheduler(installation)
+    common.say_if_no_scheduler(installation)
     show(({"dag_id": dag.dag_id, "is_paused": False} for dag in dags), output)
 
 

@@ -1,7 +1,6 @@
 """`dags`: listing DAGs and their runs, and triggering."""
 
 import getpass
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,10 +8,11 @@ from typer import Argument, Exit, Option
 
 from tradewind.cli import common
 from tradewind.cli.common import Bundle, Conf, DagId, EndDate, Output, StartDate, Subdir, Verbose
-from tradewind.cli.output import Format, counted, say, show, stamp
+from tradewind.cli.output import Format, say, show, stamp
 from tradewind.model.errors import UsageError, did_you_mean
 from tradewind.model.runs import Run
 from tradewind.model.states import RunState
+from tradewind.model.words import counted
 
 if TYPE_CHECKING:
     from tradewind.services.lookup import KnownDag
@@ -67,9 +67,12 @@ def list_dags(
         say(f"{counted(len(listing.import_errors), 'file')} failed to load. See `tradewind dags list-import-errors`.")
     elif not listing.dags and not subdir:
         folder = installation.settings.dags_folder
-        say(
-            f"Put DAG files in {folder}." if os.path.exists(folder) else f"Make the folder {folder} for your DAG files."
-        )
+        if not folder.exists():
+            say(f"Make the folder {folder}, and put DAG files in it.")
+        elif any(folder.glob("*.py")):
+            say(f"No file in {folder} makes a DAG. {lookup.HOW_TO_MAKE_A_DAG}")
+        else:
+            say(f"Put DAG files in {folder}.")
 
 
 @app.command("list-import-errors")

@@ -9,7 +9,8 @@ from typer import Argument, Option
 
 from tradewind.cli import common
 from tradewind.cli.common import Output, RemoveLogs, Verbose, Yes
-from tradewind.cli.output import Format, confirm, counted, say, show
+from tradewind.cli.output import Format, confirm, say, show
+from tradewind.model.words import counted
 
 app = common.group("Set up, check, clean, copy and back up the database.")
 

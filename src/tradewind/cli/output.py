@@ -10,7 +10,6 @@ from itertools import zip_longest
 
 from tradewind.model.errors import TradewindError
 from tradewind.model.runs import NOT_MAPPED, TaskInstance
-from tradewind.model.words import counted as counted
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 

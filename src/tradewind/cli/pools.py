@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 from tradewind.cli import common
 from tradewind.cli.common import Output, Verbose
-from tradewind.cli.output import Format, counted, say, show
+from tradewind.cli.output import Format, say, show
 from tradewind.model.dags import Pool
+from tradewind.model.words import counted
 
 app = common.group("Limit how many tasks of a kind run at once.")
 

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from typer import Exit
 
-from tradewind.cli.output import INTERRUPTED, counted, name_of, say
+from tradewind.cli.output import INTERRUPTED, name_of, say
 from tradewind.model.backfills import Backfill, BackfillState, Reprocess
 from tradewind.model.states import TaskState
+from tradewind.model.words import counted
 
 if TYPE_CHECKING:
     from tradewind.services.backfill_plans import Plan

@@ -20,11 +20,12 @@ from tradewind.cli.common import (
     Verbose,
     Yes,
 )
-from tradewind.cli.output import Format, Row, confirm, counted, index_of, name_of, say, show
+from tradewind.cli.output import Format, Row, confirm, index_of, name_of, say, show
 from tradewind.cli.tasks import app
 from tradewind.model.errors import did_you_mean
 from tradewind.model.runs import NOT_MAPPED, TaskInstance
 from tradewind.model.states import TaskState
+from tradewind.model.words import counted
 
 if TYPE_CHECKING:
     from tradewind.services.installation import Installation
@@ -50,7 +51,9 @@ def logs(
     run_name: Annotated[
         str | None, Argument(metavar="DATE_OR_RUN_ID", help="A logical date, or a run's id. Default: the latest run.")
     ] = None,
-    try_number: Annotated[int | None, Option("--try-number", "--try", min=1, help="Default: the latest.")] = None,
+    try_number: Annotated[
+        int | None, Option("--try-number", "--try", min=1, help="Which try. Default: the latest.")
+    ] = None,
     map_index: MapIndex = NOT_MAPPED,
     follow: Annotated[bool, Option("-f", "--follow", help="Go on until the task ends, through its retries.")] = False,
     verbose: Verbose = False,
@@ -93,7 +96,7 @@ def failed_deps(
     print(f"Task instance dependencies {'not met:' if obstacles else 'are all met.'}")
     for kind, message in obstacles:
         print(f"{kind.replace('_', ' ').capitalize()}: {message}")
-    _say_if_no_scheduler(installation)
+    common.say_if_no_scheduler(installation)
 
 
 @app.command()
@@ -207,7 +210,7 @@ def run_task(
     mark_success: Annotated[bool, Option("-m", "--mark-success", help="Mark it as succeeded; do not run it.")] = False,
     pool: Annotated[str | None, Option(help="Run it in this pool.")] = None,
     interactive: Annotated[bool, Option("-N", "--interactive", help="Print its log too.")] = False,
-    local: Annotated[bool, Option("-l", "--local", help="Always on: it runs on this machine.")] = False,
+    local: Annotated[bool, Option("-l", "--local", help="No effect: [core] executor says where it runs.")] = False,
     subdir: Subdir = None,
     verbose: Verbose = False,
 ) -> None:
@@ -255,9 +258,4 @@ def _say_what_waits(installation: "Installation", dags: list["KnownDag"]) -> Non
     for dag in dags:
         if dag.record.paused:
             say(f"{dag.dag_id} is paused, so its tasks wait. Run `tradewind dags unpause {dag.dag_id}`.")
-    _say_if_no_scheduler(installation)
-
-
-def _say_if_no_scheduler(installation: "Installation") -> None:
-    if not installation.has_scheduler():
-        say("No scheduler is running: start one with `tradewind scheduler`.")
+    common.say_if_no_scheduler(installation)

@@ -7,8 +7,9 @@ from typer import Argument, Option
 
 from tradewind.cli import common
 from tradewind.cli.common import Output, Verbose
-from tradewind.cli.output import Format, counted, say, show
+from tradewind.cli.output import Format, say, show
 from tradewind.model.access import Action, Role
+from tradewind.model.words import counted
 
 app = common.group("Manage what users may do.")
 

@@ -51,7 +51,7 @@ def webserver(
 ) -> None:
     """Serve the web UI and the REST API, without a scheduler."""
     from tradewind.config.web import WebSettings
-    from tradewind.services import scheduling
+    from tradewind.scheduler.service_logs import start_logging
     from tradewind.web import server
 
     if apps != "all" and "core" not in apps.split(","):
@@ -64,7 +64,7 @@ def webserver(
     given = {name: value for name, value in flags.items() if value is not None}
     settings = replace(WebSettings.read(installation.settings), **given)
     log_file = log_file or (Path(error_logfile) if error_logfile not in (None, "-") else None)
-    scheduling.start_logging("DEBUG" if debug or verbose else installation.settings.logging_level, log_file)
+    start_logging("DEBUG" if debug or verbose else installation.settings.logging_level, log_file)
     if daemon:
         # What is wrong, and the first password, are told here, where someone is looking.
         server.prepare(installation, settings).close()

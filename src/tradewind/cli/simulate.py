@@ -10,9 +10,10 @@ from typer import Argument, Option
 
 from tradewind.cli import common
 from tradewind.cli.common import Output, Subdir, Verbose
-from tradewind.cli.output import Format, Row, counted, say, show
+from tradewind.cli.output import Format, Row, say, show
 from tradewind.model.errors import NotFoundError, UsageError, did_you_mean
 from tradewind.model.runs import Run
+from tradewind.model.words import counted
 from tradewind.model.zones import zone_named
 
 if TYPE_CHECKING:

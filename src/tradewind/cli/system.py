@@ -59,10 +59,11 @@ def _schedule(verbose: bool, pid: Path | None, log_file: Path | None, beside: Ab
     from tradewind.scheduler.parent_process import HeadStart
 
     with closing(HeadStart(Settings(os.environ))) as head_start:
+        from tradewind.scheduler.service_logs import start_logging
         from tradewind.services import scheduling
 
         installation = open_for_service()
-        scheduling.start_logging("DEBUG" if verbose else installation.settings.logging_level, log_file)
+        start_logging("DEBUG" if verbose else installation.settings.logging_level, log_file)
         garbage.settle()
         with beside:
             scheduling.run_scheduler(installation, pid, head_start)
@@ -112,12 +113,13 @@ def open_for_service(*, daemon: bool = False) -> "Installation":
 def _stand_in(
     name: str, daemon: bool, pid: Path | None, stdout: Path | None, stderr: Path | None, log_file: Path | None
 ) -> None:
+    from tradewind.scheduler.service_logs import start_logging
     from tradewind.services import scheduling
 
     if daemon:
         start_daemon(common.open_installation(), name, pid, stdout, stderr, log_file)
     else:
-        scheduling.start_logging("INFO", log_file)
+        start_logging("INFO", log_file)
         scheduling.stand_in_for(name, pid)
 
 

@@ -86,7 +86,7 @@ def test_task(
     bundle: Bundle = None,
     verbose: Verbose = False,
 ) -> None:
-    """Run one task here, whatever its upstream tasks did. Nothing is recorded."""
+    """Run one task here, whatever its upstream tasks did. Its work is real, but nothing is recorded."""
     from tradewind.services import lookup
     from tradewind.services.trials import Trial, Trials, check_index, run_to_try
 

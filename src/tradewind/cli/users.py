@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 from tradewind.cli import common
 from tradewind.cli.common import Output, Verbose
-from tradewind.cli.output import Format, counted, say, show
+from tradewind.cli.output import Format, say, show
 from tradewind.model.errors import TradewindError, UsageError
+from tradewind.model.words import counted
 
 if TYPE_CHECKING:
     from tradewind.services.installation import Installation

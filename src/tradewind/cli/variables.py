@@ -10,9 +10,10 @@ from typer import Argument, Option
 
 from tradewind.cli import common
 from tradewind.cli.common import Output, Verbose
-from tradewind.cli.output import Format, counted, say, show
+from tradewind.cli.output import Format, say, show
 from tradewind.model.errors import TradewindError, UsageError
 from tradewind.model.secrets import VariableRecord
+from tradewind.model.words import counted
 
 app = common.group("Keep named values that DAGs read.")
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from tradewind.config.secret_queries import SecretQuery, ask_in_worker
+from tradewind.config.secret_queries import setting_from_backend
 from tradewind.config.secret_settings import secret_setting
 from tradewind.config.settings import Settings
 from tradewind.config.sources import Found, Sources
@@ -40,7 +40,7 @@ class BrokerAddress(NamedTuple):
 
 
 def broker_address(settings: Settings) -> BrokerAddress:
-    url = secret_setting(_OwnSources(settings), "celery", "broker_url", _from_backend)
+    url = secret_setting(_OwnSources(settings), "celery", "broker_url", setting_from_backend)
     if not url:
         raise ConfigError(f"Celery needs [celery] broker_url, which is never read from airflow.cfg. {_EXAMPLE}")
     try:
@@ -88,8 +88,3 @@ class _OwnSources(Sources):
         if found.origin != str(self._settings.home.settings_file):
             return None
         return found if key.endswith("_cmd") else found._replace(text=found.bare)
-
-
-def _from_backend(name: str) -> str | None:
-    value = ask_in_worker(SecretQuery("setting", name))
-    return str(value) if value else None

@@ -1,9 +1,9 @@
 """The key with which secrets are encrypted at rest."""
 
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from tradewind.config.secret_queries import SecretQuery, ask_in_worker
+from tradewind.config.secret_queries import setting_from_backend
 from tradewind.config.secret_settings import secret_setting
 from tradewind.config.settings import Settings
 from tradewind.config.whole_files import PRIVATE, drafting
@@ -11,14 +11,6 @@ from tradewind.model.errors import ConfigError
 
 if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
-
-
-@cache
-def _from_backend(name: str) -> str:
-    # An absent one is an error, and so is asked for again.
-    if value := ask_in_worker(SecretQuery("setting", name)):
-        return str(value)
-    raise ConfigError(f"[core] fernet_key_secret gave no value. Add {name!r} to the [secrets] backend.")
 
 
 class Cipher:
@@ -47,7 +39,7 @@ class Cipher:
 
     @cached_property
     def _configured(self) -> list[str]:
-        text = secret_setting(self._settings.sources, "core", "fernet_key", _from_backend)
+        text = secret_setting(self._settings.sources, "core", "fernet_key", setting_from_backend)
         return (text or "").replace(",", " ").split()
 
     @cached_property

@@ -47,3 +47,13 @@ def ask_in_worker(query: SecretQuery) -> Any:
     if answer.refusal:
         raise TradewindError(answer.refusal)
     return answer.value
+
+
+_settings_found: dict[str, str] = {}
+
+
+def setting_from_backend(name: str) -> str | None:
+    """Asking takes a process, so an answer is kept. An absent one is asked for again."""
+    if name not in _settings_found and (value := ask_in_worker(SecretQuery("setting", name))):
+        _settings_found[name] = str(value)
+    return _settings_found.get(name)

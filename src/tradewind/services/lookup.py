@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,6 +24,8 @@ from tradewind.services.parsing import parse_files, refresh
 if TYPE_CHECKING:
     from tradewind.engine.graph import Graph
     from tradewind.schedules.timing import Timing
+
+HOW_TO_MAKE_A_DAG = "Call the function under @dag, or put DAG(...) in a `with` or in a global name."
 
 
 class KnownDag(NamedTuple):
@@ -171,9 +174,23 @@ def _why_not_found(
         cause = errors[stored.record.fileloc].splitlines()[-1]
         return f"The file of {dag_id}, {stored.record.fileloc}, does not load: {cause} {see_errors}"
     hint = did_you_mean(dag_id, [dag.dag_id for dag in listing.dags])
+    if not (installation.is_server or subdir) and (path := _names_but_does_not_make(installation, dag_id, listing)):
+        hint += f" {path} names it, but makes no DAG. {HOW_TO_MAKE_A_DAG}"
     if errors:
         hint += f" {len(errors)} of the files there do not load. {see_errors}"
     return f"There is no DAG {dag_id!r} in {folder_named(installation, subdir)}.{hint or ' See `tradewind dags list`.'}"
+
+
+def _names_but_does_not_make(installation: Installation, dag_id: str, listing: Listing) -> str | None:
+    accounted_for = {*listing.import_errors, *(dag.record.fileloc for dag in listing.dags)}
+    with installation.store.read() as transaction:
+        paths = sorted({file.path for file in transaction.dags.files()} - accounted_for)
+    as_name = re.compile(rb"""(def\s+|["'])%s["'(]""" % re.escape(os.fsencode(dag_id)))
+    for path in paths:
+        with suppress(OSError):
+            if as_name.search(Path(path).read_bytes()):
+                return path
+    return None
 
 
 def find_dags(

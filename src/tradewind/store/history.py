@@ -49,24 +49,24 @@ _PAGE_ROWS = 1000
 _IS_FINISHED = run.c.state.in_(sorted(FINISHED_RUN_STATES))
 
 
-def _of_the_run(table: Table) -> ColumnElement[bool]:
+def of_the_run(table: Table) -> ColumnElement[bool]:
     return and_(table.c.dag_id == run.c.dag_id, table.c.run_id == run.c.run_id)
 
 
 _IS_AT_REST = and_(
     _IS_FINISHED,
-    ~exists().where(_of_the_run(attempt), attempt.c.live.is_not(None)),
-    ~exists().where(_of_the_run(callback)),
+    ~exists().where(of_the_run(attempt), attempt.c.live.is_not(None)),
+    ~exists().where(of_the_run(callback)),
 )
 _IS_NEEDED_EVENT = exists().where(
     asset_delivery.c.event_id == asset_event.c.id,
     or_(
         asset_delivery.c.run_id.is_(None),
-        exists().where(_of_the_run(asset_delivery), ~_IS_FINISHED).correlate(asset_delivery),
+        exists().where(of_the_run(asset_delivery), ~_IS_FINISHED).correlate(asset_delivery),
     ),
 ) | exists().where(
     partition_use.c.event_id == asset_event.c.id,
-    exists().where(_of_the_run(partition_use), ~_IS_FINISHED).correlate(partition_use),
+    exists().where(of_the_run(partition_use), ~_IS_FINISHED).correlate(partition_use),
 )
 _IS_SPENT_EVENT = and_(asset_event.c.timestamp < bindparam("before"), ~_IS_NEEDED_EVENT)
 _IS_NAMED_EVENT = asset_event.c.id.in_(bindparam("ids", expanding=True))

@@ -31,6 +31,7 @@ from tradewind.model.queries import COMPARISONS, Check, Condition, Found, Query
 from tradewind.model.runs import Result, Run, TaskInstance, TaskKey
 from tradewind.model.states import TaskState
 from tradewind.store.access_tables import audit_entry
+from tradewind.store.history import of_the_run
 from tradewind.store.statements import records, select_records
 from tradewind.store.tables import (
     TASK_KEY,
@@ -81,10 +82,6 @@ _ATTEMPTS = (
 
 def _columns(table: Table) -> Columns:
     return dict(table.c.items())
-
-
-def _of_the_run(table: Table) -> ColumnElement[bool]:
-    return and_(table.c.dag_id == run.c.dag_id, table.c.run_id == run.c.run_id)
 
 
 def _clause(column: ColumnElement[Any], condition: Condition) -> ColumnElement[bool]:
@@ -144,7 +141,7 @@ class Searches:
         if any(map(_rules_out_success, query.conditions)):
             rows = rows.where(_IN_INDEX_BY_STATE)
         if {field for field, *_ in (*query.conditions, *query.order)} & _DATES_OF_RUN.keys():
-            rows = rows.join(run, _of_the_run(task_instance))
+            rows = rows.join(run, of_the_run(task_instance))
         page, total = page_of(self._connection, rows, columns, query, list(task_instance.primary_key))
         return Found(records(self._connection, TaskInstance, page), total)
 
@@ -154,7 +151,7 @@ class Searches:
 
     def xcoms(self, query: Query) -> Found[XComEntry]:
         columns = {**_columns(xcom), **_DATES_OF_RUN}
-        rows = select(*(columns[name] for name in XComEntry._fields)).join_from(xcom, run, _of_the_run(xcom))
+        rows = select(*(columns[name] for name in XComEntry._fields)).join_from(xcom, run, of_the_run(xcom))
         page, total = page_of(self._connection, rows, columns, query, list(xcom.primary_key))
         return Found([XComEntry._make(row) for row in self._connection.execute(page)], total)
 
@@ -171,7 +168,7 @@ class Searches:
 
     def runs_made_by(self, event_id: str) -> list[Run]:
         queries = (
-            select_records(run, Run).join(use, _of_the_run(use)).where(use.c.event_id == event_id)
+            select_records(run, Run).join(use, of_the_run(use)).where(use.c.event_id == event_id)
             for use in _USES_OF_EVENTS
         )
         found = {(each.dag_id, each.run_id): each for rows in queries for each in records(self._connection, Run, rows)}

@@ -22,7 +22,6 @@ from tradewind.model.errors import ConfigError, UnavailableError
 from tradewind.model.runs import Outcome, Result
 from tradewind.model.states import TaskState
 from tradewind.scheduler.conversation import give_job
-from tradewind.scheduler.dag_folder import surroundings
 from tradewind.scheduler.parents import Child, Parents
 from tradewind.scheduler.remote import dag_copies
 from tradewind.scheduler.remote.broker import Ticket
@@ -31,6 +30,7 @@ from tradewind.scheduler.remote.execution_client import ExecutionClient
 from tradewind.scheduler.remote.guard_duty import GuardDuty
 from tradewind.scheduler.remote.outgoing_log import DAYS_KEPT, OutgoingLog, remove_old_unsent
 from tradewind.scheduler.remote.station import Held, Station
+from tradewind.scheduler.surroundings import surroundings
 from tradewind.worker import logs, permits
 from tradewind.worker.messages import Answer, Question, TaskJob
 

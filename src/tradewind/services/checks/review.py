@@ -13,7 +13,7 @@ from tradewind.model.errors import did_you_mean
 from tradewind.model.zones import zone_named
 from tradewind.schedules.calendars.holiday_data import UncoveredYear
 from tradewind.services.checkouts import Checkout, LoadError
-from tradewind.services.checks import schedule_rules, start_rules, zone_rules
+from tradewind.services.checks import cron_rules, schedule_rules, start_rules, zone_rules
 from tradewind.services.checks.findings import Finding, Place, Rule, Silencers
 from tradewind.services.checks.gaps import gaps_in
 from tradewind.services.checks.sensor_rules import misaligned_sensors, sensors_of_unknown_tasks
@@ -83,7 +83,7 @@ def _traps(subject: Subject, dags: dict[str, KnownDag], default_zone: tzinfo) ->
         zone_rules.ds_not_local_day(subject),
         zone_rules.installation_zone(subject, default_zone),
         schedule_rules.never_fires(subject),
-        schedule_rules.cron_traps(subject),
+        cron_rules.cron_traps(subject),
         schedule_rules.clock_change(subject),
         schedule_rules.drifting_interval(subject),
         schedule_rules.holidays_unknown(subject),
