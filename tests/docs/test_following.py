@@ -100,7 +100,9 @@ def test_troubleshooting(reader):
 @follows("checking.md")
 def test_checking(reader):
     home = reader.home
-    reader.has(STORIES / "seoul_month_close.py")
+    # With catch-up it would gain a finding as the years pass.
+    source = (STORIES / "seoul_month_close.py").read_text().replace("max_active_runs=1", "catchup=False")
+    home.write("seoul_month_close.py", source)
     reader.follow(until="$ tradewind simulate", failing="tradewind check")
     (home.dags / "seoul_month_close.py").unlink()
     reader.has("sales.py")

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from tradewind.cli import common
-from tradewind.cli.common import Output
+from tradewind.cli.common import Output, Verbose
 from tradewind.cli.output import Format, as_plain_text, say, show
 from tradewind.model.errors import UsageError, did_you_mean
 from tradewind.model.words import counted
@@ -23,6 +23,7 @@ def check(
         list[str] | None, Option(metavar="RULE", help=f"Leave out these rules, of: {', '.join(Rule)}.")
     ] = None,
     output: Output = Format.TABLE,
+    verbose: Verbose = False,
 ) -> None:
     """Find import errors, time traps, and what of Airflow's is missing here. Exits 1 on any, and records nothing.
 
@@ -32,6 +33,7 @@ def check(
     from tradewind.services.checks.review import review
     from tradewind.services.lookup import HOW_TO_MAKE_A_DAG
 
+    common.log_if(verbose)
     ignored = {_rule(name) for names in ignore or () for name in common.comma_separated(names)}
     with borrowed_installation(say) as installation, checked_out(installation, path) as checkout:
         findings, silenced, notes = review(checkout, datetime.now(UTC), ignored)

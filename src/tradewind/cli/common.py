@@ -72,14 +72,18 @@ def group(summary: str) -> Typer:
     )
 
 
-def open_installation(verbose: bool = False) -> "Installation":
-    from tradewind.config.settings import Settings
-    from tradewind.services.installation import Installation
-
+def log_if(verbose: bool) -> None:
     if verbose:
         from tradewind.scheduler.service_logs import start_logging
 
         start_logging("DEBUG")
+
+
+def open_installation(verbose: bool = False) -> "Installation":
+    from tradewind.config.settings import Settings
+    from tradewind.services.installation import Installation
+
+    log_if(verbose)
     return Installation(Settings(os.environ), say)
 
 

@@ -139,11 +139,13 @@ def restore(
         bool, Option("--keep-unpaused", help="Pause nothing. What has run since the backup then runs again.")
     ] = False,
     output: Output = Format.TABLE,
+    verbose: Verbose = False,
 ) -> None:
     """Fill the database from a backup, with its DAGs paused. It has to be empty, as it is after `db reset`."""
     from tradewind.config.settings import Settings
     from tradewind.services import database_copies
 
+    common.log_if(verbose)
     restored = database_copies.restore(Settings(os.environ), path, pauses=not keep_unpaused)
     _show_copied(restored.name, restored.counts, output)
     if restored.dag_ids:
