@@ -11,13 +11,12 @@ from tradewind.authoring.provider_registry import configured_default
 from tradewind.authoring.utilities import import_string
 from tradewind.config.secret_settings import SECRET_SETTINGS, secret_setting
 from tradewind.config.sensitive import Sensitivity
-from tradewind.config.settings import READ_WHERE_USED, current_settings
+from tradewind.config.setting_text import text_of
+from tradewind.config.settings import current_settings
 
 _NO_FALLBACK: Any = object()
 _HIDDEN = "< hidden >"
 _DEFAULT_BASE_URL = "http://localhost:8080"
-# Quotes and # belong to these, as in "Team #1" <team@example.com>.
-_FREE_TEXT = ("email.from_email", "smtp.smtp_mail_from")
 
 
 def home_folder() -> str:
@@ -94,9 +93,7 @@ class Configuration:
         if value is None:
             settings = current_settings()
             found = settings.sources.find(section, key)
-            # A key of the user's own is read as Airflow reads it, with any quotes and # in its value.
-            is_ours = (name in READ_WHERE_USED or name in settings.given) and name not in _FREE_TEXT
-            value = (found.bare if is_ours else found.text) if found else _defaults().get(name)
+            value = text_of(name, found, settings) if found else _defaults().get(name)
         return None if value is None else str(value)
 
     def _read(self, section: str, key: str, fallback: Any, parse: Callable[[str], Any], expected: str) -> Any:

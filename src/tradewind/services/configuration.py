@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tradewind.config.sensitive import STARS, Sensitivity
+from tradewind.config.setting_text import text_of
 from tradewind.config.settings import Settings
 from tradewind.model.errors import NotFoundError, did_you_mean
 
@@ -21,7 +22,7 @@ def list_settings(environ: Mapping[str, str], *, shows_secrets: bool) -> list[Se
     settings = Settings(environ)
     sources, sensitivity = settings.sources, Sensitivity(settings)
     values: dict[str, tuple[object, str]] = {
-        f"{section}.{key}": (found.text, found.origin)
+        f"{section}.{key}": (text_of(f"{section}.{key}", found, settings), found.origin)
         for section, key in sources.names()
         if (found := sources.find(section, key))
     }

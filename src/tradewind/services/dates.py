@@ -1,6 +1,7 @@
 """Dates as people type them."""
 
 import re
+import unicodedata
 from datetime import UTC, datetime
 
 from tradewind.model.errors import UsageError
@@ -9,7 +10,8 @@ from tradewind.model.zones import zone_named
 # Spelt out, because `fromisoformat` takes any character for the T, and so reads 2024-10-02+09:00 as nine o'clock.
 _YEAR_FIRST = re.compile(
     r"""(?P<year>\d{4}) (?: [-/.](?P<month>\d\d?) (?:[-/.](?P<day>\d\d?))? | (?P<month_day>\d{4}) )
-    (?: (?:[T_]|\s+) (?P<time>\d\d?(?::\d\d){0,2} | \d{4} | \d{6}) (?P<fraction>(?<=:\d\d:\d\d)[.,]\d+)? )?
+    (?: (?:[T_]|\s+) (?P<time>\d\d?(?::\d\d){0,2} | \d{4} | \d{6}) (?P<fraction>(?<=:\d\d:\d\d)[.,]\d+)?
+        (?:\s*(?P<half>[AP])M)? )?
     \s* (?P<zone>Z | [+-]\d\d:?\d\d | (?(time)[+-]\d\d|(?!)))?""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
@@ -40,6 +42,8 @@ def has_zone(text: str) -> bool:
 def _read(text: str) -> datetime:
     if len(text) > _MAX_CHARACTERS:
         raise ValueError
+    # Text copied from a page or a document has other spaces, dashes and digits, which look the same.
+    text = re.sub("[\u2010-\u2015\u2212]", "-", unicodedata.normalize("NFKC", text))
     text = _NAMED_OFFSET.sub(lambda match: f"{match[1]}{match[2]:0>2}:{match[3] or '00'}", text)
     text = re.sub(r"(?:UTC|GMT)$", "Z", text, flags=re.IGNORECASE)
     if match := _YEAR_FIRST.fullmatch(text):
@@ -47,10 +51,17 @@ def _read(text: str) -> datetime:
             raise ValueError
         month_day = match["month_day"] or f"{match['month']:0>2}{match['day'] or 1:0>2}"
         time = "".join(part.zfill(2) for part in (match["time"] or "0").split(":")) + (match["fraction"] or "")
-        return datetime.fromisoformat(f"{match['year']}{month_day}T{time}{match['zone'] or ''}".upper())
-    if re.match(r"\d{4}", text):
+        moment = datetime.fromisoformat(f"{match['year']}{month_day}T{time}{match['zone'] or ''}".upper())
+        return _in_half_of_day(moment, match["half"]) if match["half"] else moment
+    if re.match(r"\d{4}(?![-/. ][A-Za-z]{3})", text):
         raise ValueError
     return _read_loosely(text)
+
+
+def _in_half_of_day(moment: datetime, half: str) -> datetime:
+    if not 1 <= moment.hour <= 12:
+        raise ValueError("hour must be in 1..12")
+    return moment.replace(hour=moment.hour % 12 + (12 if half in "Pp" else 0))
 
 
 def _read_loosely(text: str) -> datetime:
@@ -63,7 +74,7 @@ def _read_loosely(text: str) -> datetime:
 
     if not re.search(r"\d{4}", text):
         raise ValueError
-    if not re.search(r"\d:\d\d", text) and re.search(r"\+\d|\d{4} ?-\d", text):
+    if not re.search(r"(?<![-+:\d])\d\d?:\d\d", text) and re.search(r"\+\d|\d{4} ?-\d|-\d\d?:", text):
         # With no time before it, dateutil takes an offset for the time.
         raise ValueError
     # Parsed against two defaults, so that a missing day or month shows as a difference.
