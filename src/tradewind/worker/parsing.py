@@ -33,6 +33,7 @@ from tradewind.worker.ownership import is_users
 from tradewind.worker.timetables import with_revision
 
 _MAX_ERROR_CHARACTERS = 20_000
+_MAX_DAGS_BYTES = 256 << 20
 
 
 def parse(job: ParseJob, link: Link, settings: Settings) -> None:
@@ -68,6 +69,11 @@ def parse(job: ParseJob, link: Link, settings: Settings) -> None:
                         found.append(tried_out(FoundDag(spec, dag.definition_line), job.fallback_dialect))
                 except Exception as error:
                     errors.append(f'  File "{job.path}", line {dag.definition_line}\n{describe_failure(error)}')
+            if len(msgspec.json.encode(found)) > _MAX_DAGS_BYTES:
+                raise TradewindError(
+                    f"The file's DAGs are larger than {_MAX_DAGS_BYTES >> 20} MiB as they are stored. Split the file, "
+                    "and keep data out of params and doc_md."
+                )
     except BaseException as error:
         timed_out = isinstance(error, ImportTimeout)
         found, errors = [], [describe_failure(error)]

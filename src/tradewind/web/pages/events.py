@@ -21,9 +21,17 @@ _POLL_SECONDS = 0.15
 _REST_SECONDS = 0.4
 # With no change at all, since "3 min ago" and the length of a running task move by themselves.
 _QUIET_SECONDS = 10
+# Each holds descriptors and polls the database. A page that finds no room asks again by itself, at the quiet pace.
+_MAX_STREAMS = 200
+_NO_ROOM = f"retry: {_QUIET_SECONDS * 1000}\ndata: look\n\n"
+
+_streams: set[Changes] = set()
 
 
 async def _events(viewer: Viewer, dag_id: str | None) -> AsyncIterator[str]:
+    if len(_streams) >= _MAX_STREAMS:
+        yield _NO_ROOM
+        return
     changes, current, due_at = Changes(viewer.installation), viewer, 0.0
 
     def has_news() -> bool:
@@ -33,6 +41,7 @@ async def _events(viewer: Viewer, dag_id: str | None) -> AsyncIterator[str]:
         again = current.again()
         return again if again and again.may(Action.READ, Resource.DAG, dag_id) else None
 
+    _streams.add(changes)
     try:
         while True:
             if not await run_in_threadpool(has_news):
@@ -47,6 +56,7 @@ async def _events(viewer: Viewer, dag_id: str | None) -> AsyncIterator[str]:
         # The browser connects again, and the page says meanwhile that it is out of date.
         return
     finally:
+        _streams.remove(changes)
         changes.close()
 
 
