@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.world import FAILURE, SKIP, at, dag, daily, task
+from tests.engine.world import FAILURE, SKIP, UNSCHEDULED, at, dag, daily, task
 from tradewind.model.schedule_spec import CronSchedule, TimingSpec
 from tradewind.model.states import Dialect, TriggerRule
 
@@ -82,3 +82,16 @@ def test_fail_fast_ends_all_but_teardowns(world):
     world.save(dag(task("a"), task("b"), task("c", "b"), teardown, fail_fast=True)).end("a", FAILURE)
     assert world.states() == {"a": "failed", "b": "failed", "c": "skipped", "down": "running"}
     assert len(world.machine.stopped) == 1
+
+
+def test_a_run_that_is_cleared_while_its_task_is_being_stopped_waits_for_a_place(world):
+    world.save(dag(task("a"), task("b"), timing=UNSCHEDULED, max_active_runs=1, run_timeout_seconds=60))
+    world.trigger("2024-01-02").end("b").wait(seconds=61).trigger("2024-01-01")
+    assert [run.state for run in world.runs()] == ["queued", "failed"]
+
+    world.clear("a", "b")
+    assert ([run.state for run in world.runs()], world.running) == (["queued", "queued"], ["a"])
+    assert world.why("b").reason == "still_stopping"
+    world.end("a", FAILURE)
+    assert ([run.state for run in world.runs()], world.running) == (["running", "queued"], ["a", "b"])
+    assert [run.state for run in world.drain().runs()] == ["success", "success"]

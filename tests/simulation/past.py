@@ -62,4 +62,6 @@ class Past:
         begun = [
             each for each in self._checker.rows.open_runs() if (each.dag_id, each.state) == (run.dag_id, "running")
         ]
-        return previous.state == "queued" and len(begun) >= self._checker.source(run.dag_id).spec.max_active_runs
+        # A run that has begun loses its place while it is held.
+        others = [each for each in begun if each != previous]
+        return len(others) >= self._checker.source(run.dag_id).spec.max_active_runs

@@ -451,6 +451,23 @@ def test_a_new_task_whose_past_does_not_exist(live):
 
 
 @covers(Reason.CIRCLE)
+def test_a_backfill_that_was_paused_finds_its_place_held_by_a_run_that_waits_for_it(live):
+    hold = live.flag("hold-ousted-first")
+    body = "work('first') >> work('a', depends_on_past=True)"
+    live.load("ousted", body, f"{days(2)}, max_active_runs=1, is_paused_upon_creation=True")
+    live.run("backfill", "create", "--dag-id", "ousted", "--days", "2024-01-01..2024-01-01")
+    wait_until(lambda: live.ran("ousted"))
+    [backfill] = [row for row in live.rows("backfill", "list") if row["dag_id"] == "ousted"]
+    live.run("backfill", "pause", backfill["id"])
+    hold.unlink()
+    live.run("dags", "unpause", "ousted", "-y")
+    live.reaches("ousted", "running", "running")
+    live.run("backfill", "resume", backfill["id"])
+    live.apply(live.why("circle", "ousted"))
+    live.succeeds("ousted", 2)
+
+
+@covers(Reason.CIRCLE)
 def test_monday_waits_for_the_place_of_tuesday_which_waits_for_monday(live):
     _monday_fails(live, "circling")
     live.run("tasks", "clear", "circling", "-e", "2024-01-01", "-y")

@@ -15,7 +15,7 @@ from tradewind.engine.past import wait_for_past
 from tradewind.model.causes import Cause
 from tradewind.model.remedies import Remedy, by_command
 from tradewind.model.runs import NOT_MAPPED, Run, TaskInstance
-from tradewind.model.states import FINISHED_RUN_STATES, FINISHED_TASK_STATES, TaskState
+from tradewind.model.states import FINISHED_RUN_STATES, FINISHED_TASK_STATES, RunState, TaskState
 from tradewind.model.waits import Reason, Subject, Wait
 from tradewind.model.words import instant, span
 from tradewind.worker.logs import log_path
@@ -218,4 +218,6 @@ def _would_give_way(dag: DagState, holding: Run, waiting: Run) -> bool:
     """Whether, once requeued, the one run would come after the other."""
     active = dag.runs.active.get(holding.run_id)
     is_earlier = (waiting.logical_date or waiting.run_after) < (holding.logical_date or holding.run_after)
-    return bool(active and not active.live and is_earlier and (holding.backfill_id or not waiting.backfill_id))
+    # The DAG's own runs come before a backfill's, unless that one has begun.
+    outranks = not holding.backfill_id and waiting.backfill_id and waiting.state is RunState.QUEUED
+    return bool(active and not active.live and is_earlier and not outranks)

@@ -21,12 +21,16 @@ from tradewind.model.changes import Deferred, DeferredTask
 from tradewind.model.dags import DagSnapshot, Pool
 from tradewind.model.deferrals import Resumption
 from tradewind.model.runs import Outcome, Run, TaskInstance
-from tradewind.model.states import FINISHED_RUN_STATES, FINISHED_TASK_STATES, TaskState
+from tradewind.model.states import FINISHED_RUN_STATES, FINISHED_TASK_STATES, RunState, TaskState
 from tradewind.model.timetables import TimetableAnswer, TimetableQuestion
-from tradewind.model.waits import Wait
+from tradewind.model.waits import Reason, Wait
 
 # Keeps a transaction short when thousands of DAGs are due at once.
 _DAGS_PER_TURN = 32
+
+_STILL_STOPPING = Wait(
+    Reason.STILL_STOPPING, "The run begins again once the tasks that were running in it have stopped."
+)
 
 
 class DagFault(Exception):
@@ -179,7 +183,9 @@ class Engine:
         dag = self.dags[run.dag_id]
         if run.state in FINISHED_RUN_STATES:
             return None
-        return dag.hold_on(run.backfill_id) if run.run_id in dag.runs.active else dag.wait_to_begin(turn, run)
+        if run.run_id not in dag.runs.active:
+            return dag.wait_to_begin(turn, run)
+        return dag.hold_on(run.backfill_id) or (_STILL_STOPPING if run.state is RunState.QUEUED else None)
 
     def wait_of_task(self, turn: Turn, run: Run, instance: TaskInstance) -> Wait | None:
         """Why an unfinished task is not running."""

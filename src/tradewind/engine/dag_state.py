@@ -56,7 +56,8 @@ class DagState:
         self.under_way = under_way
         for run in snapshot.open_runs:
             if run.run_id in snapshot.runs_with_live_attempts:
-                self.activate(turn, run)
+                # One that ended and was cleared stays queued, and asks for a place once its attempts are dead.
+                self._take_up(turn, run)
             else:
                 self.runs.keep_slots(run, snapshot.deferred.get(run.run_id, []))
                 self.enqueue(run)
@@ -206,15 +207,18 @@ class DagState:
         return run
 
     def activate(self, turn: Turn, run: Run, instances: list[TaskInstance] | None = None) -> None:
+        if run.state is RunState.QUEUED:
+            run.state, run.started_at = RunState.RUNNING, turn.now
+            turn.changes.save_run(run)
+        self._take_up(turn, run, instances)
+
+    def _take_up(self, turn: Turn, run: Run, instances: list[TaskInstance] | None = None) -> None:
         walk = self.walks[run.backfill_id] if run.backfill_id else None
         graph = walk.graph if walk else self.graph
         if instances is None:
             instances = turn.history.instances(run.dag_id, run.run_id)
             if run.state not in FINISHED_RUN_STATES:
                 instances = run_rows.fit_to_graph(turn, run, graph, instances, walk.scope if walk else None)
-        if run.state is RunState.QUEUED:
-            run.state, run.started_at = RunState.RUNNING, turn.now
-            turn.changes.save_run(run)
         active = ActiveRun(
             run,
             graph,

@@ -5,7 +5,7 @@ from tradewind.engine.active_run import ActiveRun
 from tradewind.engine.dag_state import DagState
 from tradewind.engine.turn import Turn
 from tradewind.model.runs import RUN_TIMED_OUT, Run
-from tradewind.model.states import RunState, RunType, TaskState
+from tradewind.model.states import FINISHED_RUN_STATES, RunState, RunType, TaskState
 
 
 def settle_runs(turn: Turn, dag: DagState) -> bool:
@@ -49,7 +49,7 @@ def _settle(turn: Turn, dag: DagState, active: ActiveRun) -> None:
     if not active.live and not active.may_start_tasks:
         # A held run gives up its place, and queues for one again.
         dag.runs.forget(run)
-        if run.state is RunState.RUNNING:
+        if run.state not in FINISHED_RUN_STATES:
             dag.enqueue(run)
 
 

@@ -9,8 +9,9 @@ import io
 import itertools
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from types import NoneType
 from typing import Any, cast, get_args
 
 import msgspec
@@ -69,9 +70,9 @@ def rehearse_in_full() -> None:
     for call in get_args(AnyCall):
         # What it learns of a type is kept on the type.
         msgspec.json.Decoder(call.answer_type)
-    for value, kind in itertools.product((None, "", 0, 0.0, True, (), [], {}), (Mapping, Sequence, Iterable)):
+    for plain, kind in itertools.product((NoneType, str, int, float, bool, tuple, list, dict), (Mapping, Sequence)):
         # The first such question goes through every subclass of the kind.
-        isinstance(value, kind)
+        issubclass(plain, kind)
 
 
 def rehearse() -> Outcome:
