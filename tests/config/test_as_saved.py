@@ -4,6 +4,7 @@ import pytest
 
 from tradewind.authoring.configuration import conf
 from tradewind.authoring.results import _max_map_length
+from tradewind.cli.common import json_object
 from tradewind.config import secret_files
 from tradewind.config.sensitive import Sensitivity
 from tradewind.config.settings import current_settings
@@ -52,6 +53,10 @@ def test_a_variable_that_an_env_file_gives_in_two_ways_is_refused(home):
     assert "Nothing was imported" in refusal
     with pytest.raises(TradewindError, match=r"the value of v\. .* Export to \.json"):
         export_variables([VariableRecord("v", '"1"')], "env")
+
+
+def test_a_conf_from_a_file_that_windows_saved():
+    assert json_object('\ufeff{\r\n  "a": 1\r\n}\r', "--conf") == {"a": 1}
 
 
 def test_a_template_in_yaml_is_not_taken_for_a_mapping(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import tracemalloc
+import zipfile
 from datetime import timedelta
 from functools import reduce
 
@@ -212,11 +213,17 @@ def test_a_timeout_beyond_the_calendar_never_comes(runtime):
     assert runtime.execute(made, "t", ti={"started_at": DAY}).result == "success"
 
 
-def test_the_size_of_a_dag_file(tmp_path):
-    with (tmp_path / "big.py").open("wb") as file:
-        file.truncate(archives._MAX_SOURCE_BYTES + 1)
+def test_a_file_in_a_zip(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("big.py", b"#" * (archives._MAX_SOURCE_BYTES + 1))
     with pytest.raises(OSError, match="larger than 64 MiB"):
-        archives.read_source(file.name)
+        archives.read_source(str(tmp_path / "a.zip/big.py"))
+
+
+def test_the_dags_of_a_file(home):
+    home.write("big.py", "from airflow import DAG\na, b = (DAG(name, doc_md='x' * (128 << 20)) for name in 'ab')")
+    [row] = home.rows("dags", "list-import-errors", exits=1)
+    assert "DAGs are larger than 256 MiB" in row["error"]
 
 
 _ALIASES = f"a0: &a0 {'x' * 10_000}\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 6))

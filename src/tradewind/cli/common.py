@@ -111,7 +111,8 @@ def json_object(text: str | None, flag: str) -> dict[str, Any] | None:
         return None
     example = f"""Write it as in {flag} '{{"key": "value"}}'."""
     try:
-        value = msgspec.json.decode(text.strip() or "{}")
+        # `--conf "$(cat conf.json)"` passes on the mark that some editors begin a file with.
+        value = msgspec.json.decode(text.removeprefix("\ufeff").strip() or "{}")
     except (msgspec.DecodeError, UnicodeError) as error:
         quotes = " JSON takes double quotes." if "'" in text or "“" in text else ""
         raise TradewindError(f"{flag} cannot be read. {str(error).rstrip('.')}.{quotes} {example}") from None

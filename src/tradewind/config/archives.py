@@ -37,20 +37,15 @@ def read_source(path: str) -> bytes:
     archive = archive_of(path)
     if archive is None:
         with open(path, "rb", buffering=0) as file:
-            _check_size(path, os.fstat(file.fileno()).st_size)
             return file.read()
     try:
         with zipfile.ZipFile(archive) as opened:
             entry = opened.getinfo(os.path.relpath(path, archive))
-            _check_size(path, entry.file_size)
+            if entry.file_size > _MAX_SOURCE_BYTES:
+                raise OSError(f"{path} is larger than {_MAX_SOURCE_BYTES >> 20} MiB. Keep data out of DAG files.")
             return opened.read(entry)
     except (KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise OSError(f"Cannot read {path}: {error}") from None
-
-
-def _check_size(path: str, size: int) -> None:
-    if size > _MAX_SOURCE_BYTES:
-        raise OSError(f"{path} is larger than {_MAX_SOURCE_BYTES >> 20} MiB. Keep data out of DAG files.")
 
 
 def exists(path: str) -> bool:
