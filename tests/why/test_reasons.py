@@ -455,7 +455,7 @@ def test_a_backfill_that_was_paused_finds_its_place_held_by_a_run_that_waits_for
     hold = live.flag("hold-ousted-first")
     body = "work('first') >> work('a', depends_on_past=True)"
     live.load("ousted", body, f"{days(2)}, max_active_runs=1, is_paused_upon_creation=True")
-    live.run("backfill", "create", "--dag-id", "ousted", "--days", "2024-01-01..2024-01-01")
+    live.home.start("dags", "backfill", "ousted", "-s", "2024-01-01", "-e", "2024-01-01")
     wait_until(lambda: live.ran("ousted"))
     [backfill] = [row for row in live.rows("backfill", "list") if row["dag_id"] == "ousted"]
     live.run("backfill", "pause", backfill["id"])
