@@ -2,12 +2,15 @@
 
 import contextlib
 import signal
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from sqlalchemy.exc import OperationalError
 
 from tests.support.home import Home, error_of, wait_until
+from tradewind.model.lease import Lease
 from tradewind.scheduler.leadership import LEASE
 from tradewind.store.backend import SILENCE_SECONDS
 from tradewind.store.server import LOCK_WAIT_SECONDS
@@ -117,13 +120,25 @@ def test_the_lead_passes_on_after_a_freeze_a_clean_stop_and_a_crash(homes, recor
 
 def test_a_standby_passes_the_local_health_check_only_while_it_lives(home):
     home.run("db", "migrate")
-    with home.store.write() as transaction:
-        transaction.connection.exec_driver_sql(
-            "UPDATE head SET holder = 'other', host = 'elsewhere', is_scheduler = 1, expires_at = '2999-01-01 00:00:00'"
-        )
-    standby = home.start("scheduler")
-    says(standby, "Standing by")
-    home.run("jobs", "check", "--local")
-    standby.kill()
-    standby.wait()
-    assert "The scheduler on elsewhere leads" in error_of(home.run("jobs", "check", "--local", exits=1))
+    is_over = threading.Event()
+
+    def renew_elsewhere():
+        with home.store.write() as transaction:
+            transaction.head.save_lease(Lease(1, "other", "elsewhere", True, transaction.head.clock() + LEASE))
+
+    def keep_renewing():
+        while not is_over.wait(1):
+            renew_elsewhere()
+
+    renew_elsewhere()
+    with ThreadPoolExecutor() as threads:
+        threads.submit(keep_renewing)
+        try:
+            standby = home.start("scheduler")
+            says(standby, "Standing by")
+            home.run("jobs", "check", "--local")
+            standby.kill()
+            standby.wait()
+            assert "The scheduler on elsewhere leads" in error_of(home.run("jobs", "check", "--local", exits=1))
+        finally:
+            is_over.set()

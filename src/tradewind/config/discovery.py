@@ -8,6 +8,7 @@ from pathlib import Path
 from tradewind.config import archives
 from tradewind.config.settings import Settings
 from tradewind.model.errors import ConfigError
+from tradewind.model.shortages import is_shortage
 from tradewind.model.states import Dialect
 
 _IGNORE_FILE = ".airflowignore"
@@ -31,7 +32,7 @@ def _files(root: Path, settings: Settings, dialect: Dialect | None, endings: tup
     syntax = settings.dag_ignore_file_syntax or default_syntax
     seen = {os.path.realpath(settings.home.state / name) for name in ("logs", "run", "bytecode", "attempts")}
     rules: dict[str, list[_Rule]] = {str(root): []}
-    for folder, subfolders, names in os.walk(root, followlinks=True):
+    for folder, subfolders, names in os.walk(root, onerror=_raise_shortage, followlinks=True):
         real = os.path.realpath(folder)
         inherited = rules.pop(folder)
         if real in seen or "pyvenv.cfg" in names:
@@ -48,6 +49,12 @@ def _files(root: Path, settings: Settings, dialect: Dialect | None, endings: tup
             is_wanted = name.endswith(endings) and not name.startswith(".") and path.isprintable()
             if is_wanted and not _is_ignored(here, path, False) and os.path.isfile(path):
                 yield path
+
+
+def _raise_shortage(error: OSError) -> None:
+    """A folder that we lack the means to list is not empty."""
+    if is_shortage(error):
+        raise error
 
 
 def may_hold_dags(content: bytes, settings: Settings) -> bool:

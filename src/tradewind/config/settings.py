@@ -97,6 +97,7 @@ class Settings:
         self.max_warm_parents = read("worker.max_warm_parents", _positive, 4)
         self.warm_parents_memory_mib = read("worker.warm_parents_memory_mib", _positive, 1024)
         self.logging_level = read("logging.logging_level", _level, "INFO")
+        self.max_task_log_mib = read("logging.max_task_log_mib", _count, 1024)
 
         self.executor = read("core.executor", str, "LocalExecutor", counts=self._chooses_our_executor)
         self.heartbeat_timeout = read(

@@ -131,5 +131,7 @@ class Outcome(Struct, kw_only=True, omit_defaults=True):
     deferral: Deferral | None = None
     # The task's own process sees to its callbacks. Otherwise the scheduler has to.
     runs_own_callbacks: bool = False
+    # Where it failed to load its task: the user's files that it ran, each with the digest of its content.
+    failed_sources: dict[str, str] | None = None
     started_at: datetime | None = None
     ended_at: datetime | None = None

@@ -8,8 +8,6 @@ from msgspec.structs import replace
 
 from tradewind.config.airflow_home import AirflowHome
 from tradewind.config.settings import Settings
-from tradewind.diagnosis.answers import Answers
-from tradewind.diagnosis.inquiry import Inquiry
 from tradewind.engine.dialects import GUESS, known_dialect
 from tradewind.model.callbacks import Callback
 from tradewind.model.causes import Cause, as_rows, as_text
@@ -25,6 +23,10 @@ log = logging.getLogger(__name__)
 
 
 def silence_job(transaction: Transaction, callback: Callback) -> CallbackJob:
+    # Most schedulers never raise this alarm, and start sooner without all of `why`.
+    from tradewind.diagnosis.answers import Answers
+    from tradewind.diagnosis.inquiry import Inquiry
+
     settings, now = Settings(os.environ), datetime.now(UTC)
     policy = policy_from(settings, AirflowHome(settings))
     [(record, spec)] = transaction.dags.with_specs([callback.dag_id])

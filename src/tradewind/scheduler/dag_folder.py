@@ -38,6 +38,13 @@ class Survey(NamedTuple):
     gone: list[str]
 
 
+def _is_being_written(path: str) -> bool:
+    # Most commands find no file changed.
+    from tradewind.config.open_writes import is_being_written
+
+    return is_being_written(path)
+
+
 class DagFolder:
     def __init__(self, settings: Settings, store: Store) -> None:
         self.settings = settings
@@ -75,6 +82,9 @@ class DagFolder:
                 present.add(path)
                 if self._is_doubtful(known, now - known.parsed_at, doubt_after):
                     survey.doubtful.append(path)
+            elif any(map(_is_being_written, known.sources if known else [path])):
+                # What was stored of it stands meanwhile.
+                present.add(path)
             elif self.may_hold_dags(path):
                 present.add(path)
                 survey.changed.append(path)
@@ -138,11 +148,11 @@ class DagFolder:
         """Gives the files that were edited while they were parsed. They are not recorded."""
         with self._store.write() as transaction:
             # Checked under the lock, or a slow parse could overwrite another process's parse of a later edit.
-            digest = cache(digest_of_file)
+            digest, is_unfinished = cache(digest_of_file), cache(_is_being_written)
             outdated = [
                 each.file.path
                 for each in parsed
-                if any(digest(source) != was for source, was in each.file.sources.items())
+                if any(digest(source) != was or is_unfinished(source) for source, was in each.file.sources.items())
             ]
             current = [each for each in parsed if each.file.path not in outdated]
             record_files(transaction, current, gone, self.airflow)

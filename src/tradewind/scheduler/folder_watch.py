@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from tradewind.model.dag_files import ParsedFile
 from tradewind.model.errors import TradewindError
+from tradewind.scheduler.complaints import complain
 from tradewind.scheduler.dag_folder import SLOW_PARSE_SECONDS, DagFolder, Survey
 from tradewind.scheduler.edit_notices import EditNotices
 from tradewind.scheduler.parents import Parents
@@ -89,8 +90,8 @@ class FolderWatch:
             if survey.gone:
                 folder.record([], survey.gone)
                 self._on_change()
-        except TradewindError as error:
-            log.error("%s", error)
+        except (TradewindError, OSError) as error:
+            complain(error)
             self.is_current.set()
             return
         # One that was in doubt and has been edited since leaves that queue.
@@ -126,7 +127,7 @@ class FolderWatch:
         try:
             parsed = await self.folder.parse(path, self._parents)
         except OSError as error:
-            log.error("Could not start a process to parse %s: %s", path, error)
+            complain(error, "DAG files are waiting to be parsed.")
             self._parsing.discard(path)
             return
         batch = self._unrecorded
@@ -151,6 +152,6 @@ class FolderWatch:
         try:
             if self.folder.record(batch):
                 self.stirred.set()
-        except TradewindError as error:
-            log.error("%s", error)
+        except (TradewindError, OSError) as error:
+            complain(error)
         self._on_change()

@@ -27,7 +27,10 @@ _STANDBY_SILENCE_SECONDS = BUSY_SECONDS
 def current_leader(transaction: Transaction, home: Home) -> Lease | None:
     """The lease, unless its holder has resigned, gone silent or, on this machine, is seen to be dead."""
     lease = transaction.head.lease()
-    if lease.holder is None or lease.expires_at is None or lease.expires_at < transaction.head.clock():
+    if lease.holder is None or lease.expires_at is None:
+        return None
+    # One that ends too far ahead was last renewed before the clock was set back, and would hold for that much longer.
+    if not timedelta(0) <= lease.expires_at - transaction.head.clock() <= 2 * LEASE:
         return None
     try:
         with (home.run / f"{lease.holder}.leader").open("rb") as lock:

@@ -1,7 +1,6 @@
 """Runs attempts on this machine, and sees each to its end, including those that an earlier leader started."""
 
 import asyncio
-import logging
 import signal
 import time
 from collections.abc import Callable, Collection
@@ -14,6 +13,9 @@ from tradewind.config.home import Home
 from tradewind.config.settings import Settings
 from tradewind.model.changes import StartAttempt
 from tradewind.model.runs import Outcome, Result, TaskInstance
+from tradewind.scheduler import log_floods
+from tradewind.scheduler.complaints import complain
+from tradewind.scheduler.headroom import require_headroom
 from tradewind.scheduler.parents import Child
 from tradewind.worker import logs
 from tradewind.worker.alarms import GRACE_SECONDS
@@ -24,8 +26,6 @@ from tradewind.worker.permits import LAPSED, Permits
 
 _CHECK_SECONDS = 1.0
 _UNWANTED = "The task was stopped, because it was cleared or its run was ended."
-
-log = logging.getLogger(__name__)
 
 
 class _Watch:
@@ -38,6 +38,9 @@ class _Watch:
         # Why the attempt is being ended from outside, if it is.
         self.stop_reason: str | None = None
         self.family: Family | None = None
+        # Until the machine has room for its process.
+        self.unlaunched: TaskJob | None = None
+        self.has_flooded = False
 
     @property
     def awaits_exit_code(self) -> bool:
@@ -57,6 +60,7 @@ class LocalExecutor:
         self._station = station
         self._files = AttemptFiles((station or settings.home).attempts)
         self._permits = Permits(station or settings.home)
+        self._logs_folder = str(station.attempts if station else settings.home.logs)
         self._launch = launch
         self._report = report
         self._watches: dict[str, _Watch] = {}
@@ -68,15 +72,18 @@ class LocalExecutor:
         attempt_id, instance = start.attempt_id, start.instance
         watch = self._watches[attempt_id] = _Watch(attempt_id, self._log_of(attempt_id, instance), instance.started_at)
         station = str(self._station.state) if self._station else None
+        self._try_launching(watch, TaskJob(attempt_id, start.run, instance, start.fileloc, None, is_guarded, station))
+        self._check_in(watch, _CHECK_SECONDS)
+
+    def _try_launching(self, watch: _Watch, job: TaskJob) -> None:
         try:
-            watch.child = self._launch(
-                TaskJob(attempt_id, start.run, instance, start.fileloc, None, is_guarded, station)
-            )
+            require_headroom(self._logs_folder)
+            watch.child, watch.unlaunched = self._launch(job), None
         except OSError as error:
-            log.error("Could not start a process for %s: %s. Will try again.", start.instance.task_id, error)
+            watch.unlaunched = job
+            complain(error, "Tasks are waiting to start.")
         else:
             watch.child.exit_code.add_done_callback(lambda _: self._on_exit(watch))
-        self._check_in(watch, _CHECK_SECONDS)
 
     def _log_of(self, attempt_id: str, instance: TaskInstance) -> Callable[[], str]:
         if self._station:
@@ -133,6 +140,10 @@ class LocalExecutor:
     def _check(self, watch: _Watch) -> None:
         # First, so that the watch goes on even if this look at it fails.
         self._check_in(watch, _CHECK_SECONDS)
+        if watch.unlaunched and not watch.stop_reason:
+            self._try_launching(watch, watch.unlaunched)
+            return
+        self._stem_flood(watch)
         status = self._files.status(watch.attempt_id)
         # Read after the lock was tried: a process saves its outcome before it lets go.
         outcome = self._files.outcome(watch.attempt_id)
@@ -156,6 +167,16 @@ class LocalExecutor:
             else:
                 self._fail(watch, reason)
 
+    def _stem_flood(self, watch: _Watch) -> None:
+        path = watch.log_path()
+        size = log_floods.size_of(path)
+        if not watch.has_flooded and (fault := log_floods.fault_of_log(path, size, self.settings.max_task_log_mib)):
+            watch.stop_reason, watch.has_flooded = fault, True
+        if watch.has_flooded:
+            log_floods.cut(path)
+        elif log_floods.is_large(size):
+            self._check_in(watch, 4 * POLL_SECONDS)
+
     def _press(self, watch: _Watch, status: ClaimStatus) -> bool:
         if watch.family is None:
             # Once the claimant is dead its process id can be given out again, and after a boot it has been.
@@ -173,10 +194,17 @@ class LocalExecutor:
             self._finish(watch, Outcome(result=Result.NEVER_STARTED))
 
     def _fail(self, watch: _Watch, reason: str) -> None:
-        logs.append_error(watch.log_path(), reason)
+        if not watch.has_flooded:
+            logs.append_error(watch.log_path(), reason)
         self._finish(watch, Outcome(result=Result.FAILED, reason=reason))
 
     def _finish(self, watch: _Watch, outcome: Outcome) -> None:
+        if outcome.result is Result.FAILED:
+            # It may have filled the disk, and failed of that, between two looks.
+            self._stem_flood(watch)
+            if watch.has_flooded and watch.stop_reason:
+                outcome.reason = watch.stop_reason
+                logs.append_error(watch.log_path(), watch.stop_reason)
         if watch.timer:
             watch.timer.cancel()
         del self._watches[watch.attempt_id]

@@ -17,11 +17,14 @@ from tradewind.engine.turn import Policy
 from tradewind.model.deferrals import Resumption
 from tradewind.model.errors import ConfigError
 from tradewind.model.runs import Outcome
+from tradewind.model.shortages import is_shortage
 from tradewind.model.timetables import TimetableAnswer, TimetableQuestion
 from tradewind.scheduler.callbacks import Callbacks
 from tradewind.scheduler.calls import Calls
+from tradewind.scheduler.complaints import complain, on_loop_error
 from tradewind.scheduler.conversation import converse, give_job
 from tradewind.scheduler.dag_folder import DagFolder, surroundings
+from tradewind.scheduler.edited_files import PAUSE_SECONDS, EditedFiles
 from tradewind.scheduler.folder_watch import FolderWatch
 from tradewind.scheduler.leader import Deposed, Leader, Workers, policy_from
 from tradewind.scheduler.leadership import RENEW_SECONDS, Leadership, tell_leader
@@ -65,6 +68,7 @@ async def schedule(
     """Run until cancelled. Attempts that are running then are left to finish."""
     leadership = Leadership(store, settings.home, is_scheduler=not backfills_only)
     announced = None
+    asyncio.get_running_loop().set_exception_handler(on_loop_error)
     if not backfills_only and uses_celery(settings):
         check_broker(broker_address(settings))
     while True:
@@ -78,7 +82,7 @@ async def schedule(
                         head_start.take() if head_start else None
                     )
                 finally:
-                    with contextlib.suppress(StoreError):
+                    with contextlib.suppress(StoreError, OSError):
                         leadership.resign()
                 # Whoever wanted the lead gets the first chance at it.
                 await asyncio.sleep(4 * _STANDBY_SECONDS)
@@ -88,8 +92,10 @@ async def schedule(
                 announced = rival.term
                 log.info("Standing by: a scheduler on %s leads", rival.host)
                 leave_attempts_to_keeper(settings)
-        except StoreError as error:
-            log.error("%s", error)
+        except (StoreError, OSError) as error:
+            if isinstance(error, OSError) and not is_shortage(error):
+                raise
+            complain(error)
             await asyncio.sleep(_POLL_SECONDS)
         await asyncio.sleep(_STANDBY_SECONDS)
 
@@ -111,13 +117,13 @@ class _Term:
         self._due = asyncio.Event()
         self._steps_down = False
         self._next_step: datetime | None = None
-        self._complaint: str | None = None
         self._talks: set[asyncio.Task[None]] = set()
         self._server: asyncio.Server | None = None
         self._socket_file: tuple[int, int] | None = None
         self._parents = Parents(settings)
         self._watch = FolderWatch(DagFolder(settings, store), self._parents, self._due.set)
         self._executor = LocalExecutor(settings, self._launch_attempt, self._attempt_ended)
+        self._edited_files = EditedFiles(settings)
         self._dispatcher = Dispatcher(self._executor, is_shared=not store.database.is_sqlite)
         self._calls = Calls(store, settings)
         self._callbacks = Callbacks(settings.home, store, self._launch_callback, self._callback_taken)
@@ -140,8 +146,12 @@ class _Term:
 
     async def run(self, first_parent: ParentProcess | None) -> None:
         log.info("Scheduling the DAGs in %s", self._settings.dags_folder)
-        self._parents.warm_up(first_parent)
-        await self._open_socket()
+        try:
+            self._parents.warm_up(first_parent)
+            await self._open_socket()
+        except OSError:
+            self._parents.close()
+            raise
         duties = [asyncio.create_task(duty) for duty in (self._step_when_due(), self._keep_house(), self._watch.run())]
         duties.append(asyncio.create_task(wakeups.listen(self._store.database, self._due.set)))
         if not self._backfills_only:
@@ -189,9 +199,8 @@ class _Term:
             self._due.clear()
             try:
                 self._next_step = self._leader.step(lambda: datetime.now(UTC))
-                self._complaint = None
             except (StoreError, OSError) as error:
-                self._complain(error)
+                complain(error)
                 await asyncio.sleep(_POLL_SECONDS)
                 continue
             seconds = (self._next_step - datetime.now(UTC)).total_seconds() if self._next_step else None
@@ -219,7 +228,7 @@ class _Term:
                     self._leadership.renew()
                     await self._open_socket()
             except (StoreError, OSError) as error:
-                self._complain(error)
+                complain(error)
 
     def _follow_settings(self) -> None:
         try:
@@ -227,8 +236,8 @@ class _Term:
             if surroundings(settings) == self._watch.folder.surroundings:
                 return
             folder = DagFolder(settings, self._store)
-        except ConfigError as error:
-            self._complain(error)
+        except (ConfigError, OSError) as error:
+            complain(error)
             return
         log.info("The settings or the installed packages have changed")
         self._settings = self._executor.settings = self._timetables.settings = settings
@@ -239,14 +248,10 @@ class _Term:
         self._leader.configure(self._policy(), settings.default_pool_slots)
         self._due.set()
 
-    def _complain(self, error: Exception) -> None:
-        if str(error) != self._complaint:
-            self._complaint = str(error)
-            log.error("%s (will keep trying)", error)
-
     def _launch_attempt(self, job: TaskJob) -> Child:
         child = self._children[job.attempt_id] = self._launch(job, job.fileloc)
         child.exit_code.add_done_callback(lambda _: self._children.pop(job.attempt_id))
+        self._edited_files.launched(job, self._watch.folder.files.get(job.fileloc))
         return child
 
     def _launch_callback(self, job: CallbackJob) -> Child:
@@ -292,5 +297,9 @@ class _Term:
         self._due.set()
 
     def _attempt_ended(self, attempt_id: str, outcome: Outcome) -> None:
+        if pardoned := self._edited_files.pardon(attempt_id, outcome):
+            self._watch.stirred.set()
+            asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._attempt_ended, attempt_id, pardoned)
+            return
         self._leader.attempt_ended(attempt_id, fitting_outcome(outcome, self._store.database))
         self._due.set()

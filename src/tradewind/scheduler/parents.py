@@ -21,6 +21,7 @@ from tradewind.worker.messages import LENGTH_BYTES, Forked, parent_report_decode
 # A parent that was used more recently is not given up for another set of libraries, so that they never thrash.
 _IDLE_SECONDS = 60
 _REQUEST_SECONDS = 30
+_RESUME_SECONDS = 2
 # These import quickly, so it is they that a parent gives up in order to serve more files.
 LIGHT_LIBRARIES = frozenset({"dateutil", "jinja2", "pendulum", "pytz", "yaml"})
 # A parent that holds the one cannot but hold the others.
@@ -59,6 +60,13 @@ class _Parent:
         self._process, self._requests, self._reports = process, process.requests, process.reports
         self._requests.settimeout(_REQUEST_SECONDS)
         asyncio.get_running_loop().add_reader(self._reports, self._read_reports)
+        self._keep_running()
+
+    def _keep_running(self) -> None:
+        """A task may stop its parent, which would then neither fork nor report for any other."""
+        if self.is_alive:
+            os.kill(self._process.pid, signal.SIGCONT)
+            asyncio.get_running_loop().call_later(_RESUME_SECONDS, self._keep_running)
 
     def take(self, libraries: Collection[str], in_bulk: bool) -> Child:
         """A child that can be sent its job at once, even if it has not been forked yet."""
@@ -70,7 +78,9 @@ class _Parent:
             spare.socket.close()
             spare = None
         child = spare or self._request(libraries)
-        self.fork_ahead()
+        # With no descriptors for the next child, this one must still be handed over.
+        with contextlib.suppress(OSError):
+            self.fork_ahead()
         return child
 
     def fork_ahead(self) -> None:

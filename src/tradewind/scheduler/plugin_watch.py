@@ -8,6 +8,7 @@ from tradewind.config.discovery import plugin_files
 from tradewind.config.settings import Settings
 from tradewind.model.errors import TradewindError
 from tradewind.model.plugins import ENTRY_POINT_GROUP, POLICY_ENTRY_POINT_GROUP, PluginReport
+from tradewind.scheduler.complaints import complain
 from tradewind.scheduler.consultations import survey_plugins
 from tradewind.scheduler.parents import Parents
 from tradewind.scheduler.surroundings import surroundings
@@ -32,6 +33,9 @@ async def watch_plugins(settings_now: Callable[[], Settings], parents: Parents, 
                     _tell(await survey_plugins(parents, store, settings))
         except TradewindError as error:
             log.error("%s", error)
+        except OSError as error:
+            seen = None
+            complain(error)
         await asyncio.sleep(_LOOK_SECONDS)
 
 

@@ -21,6 +21,8 @@ def start_logging(level: str, log_file: Path | None = None) -> None:
         handler.setFormatter(JsonFormatter() if is_json else LineFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=handlers, force=True)
     logging.getLogger("tradewind").setLevel(level)
+    # On a full disk each line that is lost would be followed by a traceback.
+    logging.raiseExceptions = False
     logging.captureWarnings(is_json)
 
 

@@ -16,6 +16,9 @@ from tradewind.scheduler.parent_process import HeadStart
 from tradewind.scheduler.service_logs import start_logging as start_logging
 from tradewind.services.installation import Installation
 
+# While it waits for a locked database the scheduler answers no task, heeds no signal and says nothing.
+_BUSY_SECONDS = 4
+
 log = logging.getLogger(__name__)
 
 
@@ -24,6 +27,7 @@ def run_scheduler(installation: Installation, pid_file: Path | None, head_start:
         log.warning(
             "There is no folder %s yet. Make it, and put your DAG files there.", installation.settings.dags_folder
         )
+    installation.store.database.backend.busy_seconds = _BUSY_SECONDS
     with shipping_logs(installation.settings, installation.store):
         _run_until_stopped(lambda: schedule(installation.settings, installation.store, head_start=head_start), pid_file)
     log.info("Stopped. Tasks that are running will finish, and the next scheduler records them.")

@@ -23,6 +23,8 @@ class Backend(ABC):
     engine: Engine
     # The size of the largest text that can be stored, where a setting of the server limits it.
     most_value_bytes: int | None = None
+    # How long a writer waits for an SQLite file. On a server, whoever holds the head in silence loses it sooner.
+    busy_seconds: float = BUSY_SECONDS
 
     @abstractmethod
     def begin_reading(self, connection: Connection) -> None:
@@ -39,6 +41,10 @@ class Backend(ABC):
     @abstractmethod
     def remedy(self, error: DBAPIError) -> str | None:
         """What the user has to do about an error that waiting will not cure."""
+
+    def advice(self, error: DBAPIError) -> str | None:
+        """What lies behind an outage, and how the user can end it."""
+        return None
 
     def is_outage(self, error: DBAPIError) -> bool:
         """Beyond those that the driver calls operational."""

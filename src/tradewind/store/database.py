@@ -58,7 +58,8 @@ class Database:
                 self.engine.dispose()
             elif not (error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)):
                 raise
-            raise StoreError(complaint) from error
+            advice = self.backend.advice(error)
+            raise StoreError(f"{complaint.rstrip('.')}. {advice}" if advice else complaint) from error
 
     def close(self) -> None:
         self.engine.dispose()

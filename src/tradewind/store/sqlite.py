@@ -13,6 +13,8 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from tradewind.model.errors import ConfigError, TradewindError
+from tradewind.model.shortages import describe, is_shortage
+from tradewind.store import sqlite_troubles
 from tradewind.store.backend import ASK_LESS, BUSY_SECONDS, Backend
 
 _POLL_SECONDS = 0.002
@@ -30,6 +32,7 @@ class Sqlite(Backend):
         _prepare_file(Path(name))
         # isolation_level=None stops the driver from beginning transactions behind our back.
         options = {"timeout": BUSY_SECONDS, "isolation_level": None}
+        self._path = Path(name)
         self.engine = create_engine(url, hide_parameters=True, connect_args=options)
         event.listen(self.engine, "connect", _configure)
         event.listen(self.engine, "handle_error", _refuse_excess)
@@ -47,8 +50,11 @@ class Sqlite(Backend):
     def _begin_writing(self, connection: Connection) -> None:
         """Polling costs two more statements, so a writer that has had the lock to itself for a while does without."""
         asked_at = time.monotonic()
-        if asked_at - self._wrote_at > _LATELY_SECONDS or asked_at - self._waited_at < _LATELY_SECONDS:
-            _poll_for_lock(connection)
+        is_contested = asked_at - self._wrote_at > _LATELY_SECONDS or asked_at - self._waited_at < _LATELY_SECONDS
+        if is_contested or connection.info.get("patience", BUSY_SECONDS) != self.busy_seconds:
+            # It leaves the connection with that patience.
+            connection.info["patience"] = self.busy_seconds
+            _poll_for_lock(connection, self.busy_seconds)
         else:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         self._wrote_at = time.monotonic()
@@ -64,17 +70,20 @@ class Sqlite(Backend):
     def remedy(self, error: DBAPIError) -> str | None:
         return None
 
+    def advice(self, error: DBAPIError) -> str | None:
+        return sqlite_troubles.remedy(getattr(error.orig, "sqlite_errorname", ""), self._path)
+
     def is_outage(self, error: DBAPIError) -> bool:
         # The file is corrupt.
         return type(error.orig) is sqlite3.DatabaseError
 
 
-def _poll_for_lock(connection: Connection) -> None:
+def _poll_for_lock(connection: Connection, seconds: float) -> None:
     """SQLite's own wait tries only ten times a second, and so misses the gaps between a busy leader's steps."""
     driver = connection.connection.driver_connection
     assert isinstance(driver, sqlite3.Connection)
-    deadline = time.monotonic() + BUSY_SECONDS
-    driver.execute("PRAGMA busy_timeout = 0")
+    deadline = time.monotonic() + seconds
+    _set_patience(driver, 0)
     try:
         while True:
             try:
@@ -87,7 +96,11 @@ def _poll_for_lock(connection: Connection) -> None:
             time.sleep(_POLL_SECONDS)
     finally:
         if not connection.invalidated:
-            driver.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+            _set_patience(driver, seconds)
+
+
+def _set_patience(driver: sqlite3.Connection, seconds: float) -> None:
+    driver.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
 
 
 def _prepare_file(path: Path) -> None:
@@ -105,7 +118,8 @@ def _prepare_file(path: Path) -> None:
             # It holds users' data, and SQLite gives its side files the same mode.
             path.touch(mode=0o600)
         except OSError as error:
-            raise ConfigError(f"Cannot create the database {path}: {error.strerror}.") from error
+            cause = describe(error) if is_shortage(error) else f"{error.strerror}."
+            raise ConfigError(f"Cannot create the database {path}: {cause}") from error
 
 
 def _refuse_excess(context: ExceptionContext) -> None:

@@ -21,9 +21,10 @@ from tradewind.authoring.time_limits import raising_after
 from tradewind.config.home import Home
 from tradewind.config.keys import Cipher
 from tradewind.config.settings import Settings
+from tradewind.model import shortages
 from tradewind.model.calls import Seal
 from tradewind.model.runs import NOT_MAPPED, Outcome, Result
-from tradewind.worker import logs, masked_output, permits
+from tradewind.worker import logs, masked_output, permits, user_code
 from tradewind.worker.attempt_files import AttemptFiles, Claim
 from tradewind.worker.callback import calling_back
 from tradewind.worker.family import ATTEMPT_VARIABLE, POLL_SECONDS, Family
@@ -34,6 +35,7 @@ from tradewind.worker.messages import AttemptEnded, TaskJob, storable
 
 _MAX_REASON_CHARACTERS = 2_000
 _PR_SET_CHILD_SUBREAPER = 36
+_SHORTAGE_SECONDS = 1
 
 log = logging.getLogger("tradewind.task")
 
@@ -52,16 +54,20 @@ def run_attempt(job: TaskJob, link: Link, settings: Settings) -> None:
         link.is_worth_waiting = lambda: files.is_claimed(job.attempt_id)
     attempt = _Attempt(job, link, claim, settings, home)
     outcome = attempt.run()
-    if claim:
-        # If the disk is full, the report alone may still get through.
-        with contextlib.suppress(OSError):
-            files.save_outcome(job.attempt_id, outcome)
+    is_saved = claim is None or files.try_saving_outcome(job.attempt_id, outcome)
     link.tell(AttemptEnded(job.attempt_id, outcome))
     if attempt.afterwards:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         with calling_back(link):
             for work in attempt.afterwards:
                 work()
+    # On a full disk only this process keeps the outcome, until it is committed and its claim is removed.
+    while not is_saved:
+        time.sleep(_SHORTAGE_SECONDS)
+        if not files.is_claimed(job.attempt_id):
+            return
+        is_saved = files.try_saving_outcome(job.attempt_id, outcome)
+        link.tell(AttemptEnded(job.attempt_id, outcome))
 
 
 class _SealedElsewhere(Cipher):
@@ -85,7 +91,7 @@ class _Attempt:
         self._cipher = _SealedElsewhere(link) if job.station else None
         self._runtime = TaskRuntime(link, job)
         self._pid = os.getpid()
-        self._was_cut_short = False
+        self._was_cut_short = self._has_loaded = False
 
     def run(self) -> Outcome:
         job, started_at = self._job, datetime.now(UTC)
@@ -99,6 +105,9 @@ class _Attempt:
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             log.error("The task could not be run.\n%s", describe_failure(error))
             outcome = Outcome(result=Result.FAILED, reason=f"{type(error).__name__}: {error}")
+            if not (self._has_loaded or self._was_cut_short):
+                is_missing = isinstance(error, FileNotFoundError) and error.filename == job.fileloc
+                outcome.failed_sources = user_code.loaded_sources | ({job.fileloc: ""} if is_missing else {})
         if os.getpid() != self._pid:
             # A fork that the task made has fallen through to here. Only the original may report.
             logs.flush_output()
@@ -120,16 +129,24 @@ class _Attempt:
 
     def _load_and_execute(self) -> Outcome:
         job, instance, settings = self._job, self._job.instance, self._settings
-        if job.station:
-            logs.redirect_output(logs.open_log(AttemptFiles(self._home.attempts).log_path(job.attempt_id)))
-        elif not job.trial:
-            logs.redirect_output(logs.open_log(logs.log_path(settings.home.logs, instance.key, instance.try_number)))
+        try:
+            if job.station:
+                logs.redirect_output(logs.open_log(AttemptFiles(self._home.attempts).log_path(job.attempt_id)))
+            elif not job.trial:
+                path = logs.log_path(settings.home.logs, instance.key, instance.try_number)
+                logs.redirect_output(logs.open_log(path))
+        except OSError as error:
+            if not shortages.is_shortage(error):
+                raise
+            # It is started again as soon as it has reported.
+            time.sleep(_SHORTAGE_SECONDS)
+            return Outcome(result=Result.NEVER_STARTED, reason=shortages.describe(error))
         masked_output.start_on_first_secret()
         faulthandler.enable(2)
         if not (job.trial and job.trial.render_only):
             self._log_start()
         dag = load_dag(job.fileloc, instance.dag_id, job.run.dialect, instance.task_id, self._time_limit)
-        task = dag.get_task(instance.task_id)
+        task, self._has_loaded = dag.get_task(instance.task_id), True
         params = job.trial.params if job.trial else None
         if job.trial and job.trial.render_only:
             for field, value in render_task(task, job.run, instance, extra_params=params).items():

@@ -2,7 +2,7 @@
 
 `ID.offer`    The leader makes it before it commits the attempt. Removing it revokes the attempt.
 `ID`          The offer, renamed by the one process that claims it. That process holds a lock on it
-              while it lives. It holds the process id and the deadline.
+              while it lives. It holds the process id, the deadline and when it was claimed.
 `ID.outcome`  The outcome, put in place by a rename before it is reported.
 
 `ID.permit`   Where a leader may be at home elsewhere. See permits.py.
@@ -10,7 +10,8 @@
 `ID.log`      On a Celery worker: the output, until all of it has been sent.
 
 The lock is a POSIX record lock. Unlike flock it is not inherited by a fork, so a child that the task
-leaves behind does not make a dead task look alive.
+leaves behind does not make a dead task look alive. A task that closes its descriptors or calls exec
+drops the lock, and is then known to be alive by its process id and the time of its claim.
 """
 
 import contextlib
@@ -26,8 +27,12 @@ from typing import NamedTuple
 import msgspec
 
 from tradewind.model.runs import Outcome
+from tradewind.worker import identities
 
-_CLAIM = struct.Struct("<qd")
+# The process id, and the deadline on the wall clock. That is all that version 0.2 wrote.
+_FIRST_CLAIM = struct.Struct("<qd")
+# Then the deadline on the steady clock, the time of the claim, and the realm in which those hold.
+_CLAIM = struct.Struct("<qdddq")
 _outcome_decoder = msgspec.json.Decoder(Outcome)
 
 
@@ -39,14 +44,22 @@ class ClaimStatus(NamedTuple):
 
 
 class Claim:
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
+    def __init__(self, path: str, descriptor: int) -> None:
+        self._path, self._descriptor, self._identity = path, descriptor, identities.identity_of(descriptor)
+        self._pid, self._claimed_at = os.getpid(), identities.now()
+        self._write(math.inf)
 
     def set_deadline(self, seconds_from_now: float | None) -> None:
-        deadline = time.time() + seconds_from_now if seconds_from_now else math.inf
-        # A task may have closed every descriptor.
-        with contextlib.suppress(OSError):
-            os.pwrite(self._descriptor, _CLAIM.pack(os.getpid(), deadline), 0)
+        # A fork of the task may pass through here too.
+        if os.getpid() == self._pid:
+            with contextlib.suppress(OSError):
+                if identities.identity_of(self._descriptor) != self._identity:
+                    self._descriptor = os.open(self._path, os.O_RDWR)
+                self._write(seconds_from_now or math.inf)
+
+    def _write(self, seconds_left: float) -> None:
+        deadlines = time.time() + seconds_left, time.monotonic() + seconds_left
+        os.pwrite(self._descriptor, _CLAIM.pack(self._pid, *deadlines, self._claimed_at, identities.REALM), 0)
 
 
 class AttemptFiles:
@@ -57,18 +70,27 @@ class AttemptFiles:
         return f"{self._folder}/{attempt_id}{suffix}"
 
     def offer(self, attempt_id: str) -> None:
-        os.close(os.open(self._path(attempt_id, ".offer"), os.O_CREAT | os.O_WRONLY, 0o600))
+        path = self._path(attempt_id, ".offer")
+        descriptor = os.open(path, os.O_CREAT | os.O_WRONLY, 0o600)
+        try:
+            # This takes the space that the claim needs, so it is the leader who meets a full disk, and can say so.
+            os.write(descriptor, b"\0")
+        except OSError as error:
+            error.filename = path
+            raise
+        finally:
+            os.close(descriptor)
 
     def claim(self, attempt_id: str) -> Claim | None:
         """None if the attempt was revoked, or another process has it."""
         try:
             descriptor = os.open(self._path(attempt_id, ".offer"), os.O_RDWR)
             fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            os.write(descriptor, _CLAIM.pack(os.getpid(), math.inf))
+            claim = Claim(self._path(attempt_id), descriptor)
             os.rename(self._path(attempt_id, ".offer"), self._path(attempt_id))
         except (FileNotFoundError, BlockingIOError, PermissionError):
             return None
-        return Claim(descriptor)
+        return claim
 
     def revoke(self, attempt_id: str) -> bool:
         """Make sure that no process claims the attempt from now on. False if one already has."""
@@ -92,13 +114,29 @@ class AttemptFiles:
         except FileNotFoundError:
             return None
         # A power cut can leave the file empty.
-        pid, deadline = _CLAIM.unpack(content) if len(content) == _CLAIM.size else (0, math.inf)
+        pid, deadline = _FIRST_CLAIM.unpack_from(content) if len(content) >= _FIRST_CLAIM.size else (0, math.inf)
+        if len(content) == _CLAIM.size:
+            _, _, steady_deadline, claimed_at, realm = _CLAIM.unpack(content)
+            if realm == identities.REALM != identities.UNKNOWN_REALM:
+                # As the task's own timer, it is not moved by setting the clock or by the machine's sleep.
+                deadline = time.time() + steady_deadline - time.monotonic()
+                is_alive = is_alive or identities.lives_since(pid, claimed_at)
         return ClaimStatus(pid, deadline, is_alive)
 
     def save_outcome(self, attempt_id: str, outcome: Outcome) -> None:
         with open(self._path(attempt_id, ".draft"), "wb") as file:
             file.write(msgspec.json.encode(outcome))
         os.rename(self._path(attempt_id, ".draft"), self._path(attempt_id, ".outcome"))
+
+    def try_saving_outcome(self, attempt_id: str, outcome: Outcome) -> bool:
+        try:
+            self.save_outcome(attempt_id, outcome)
+        except OSError:
+            # On a full disk, what it holds is needed for the commit.
+            with contextlib.suppress(OSError):
+                os.unlink(self._path(attempt_id, ".draft"))
+            return False
+        return True
 
     def has_outcome(self, attempt_id: str) -> bool:
         return os.path.exists(self._path(attempt_id, ".outcome"))

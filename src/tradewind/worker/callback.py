@@ -3,11 +3,15 @@
 import contextlib
 import faulthandler
 import logging
+import os
+import time
 from collections.abc import Iterator
 
 from tradewind.authoring.callbacks import run_callback
 from tradewind.authoring.runtime import use_runtime
 from tradewind.authoring.time_limits import raising_after
+from tradewind.config import archives
+from tradewind.config.open_writes import is_being_written
 from tradewind.config.settings import Settings
 from tradewind.model.callbacks import Callback
 from tradewind.model.runs import TaskKey
@@ -18,6 +22,8 @@ from tradewind.worker.link import Link
 from tradewind.worker.load_errors import describe_failure
 from tradewind.worker.loading import load_dag
 from tradewind.worker.messages import CallbackJob, CallbackTaken
+
+_UPDATE_SECONDS = 15
 
 log = logging.getLogger("tradewind.callback")
 
@@ -41,15 +47,28 @@ def calling_back(link: Link) -> Iterator[None]:
 
 def run_callback_job(job: CallbackJob, link: Link, settings: Settings) -> None:
     callback = job.callback
+    _await_file(callback.fileloc)
     if AttemptFiles(settings.home.callbacks).claim(callback.id) is None:
         return
     link.tell(CallbackTaken(callback.id))
-    logs.redirect_output(logs.open_log(_log_of(callback, settings)))
+    try:
+        output = logs.open_log(_log_of(callback, settings))
+    except OSError:
+        # On a full disk the alert matters more than its log.
+        output = os.open(os.devnull, os.O_WRONLY)
+    logs.redirect_output(output)
     use_runtime(link)
     with calling_back(link):
         log.info("Calling back for %s of %s: %s", callback.run_id, callback.dag_id, callback.occasion.replace("_", " "))
         dag = load_dag(callback.fileloc, callback.dag_id, job.run.dialect, task_id=None)
         run_callback(dag, callback, job.run, job.instance, job.causes)
+
+
+def _await_file(path: str) -> None:
+    """A callback has one chance, and its folder may be in the middle of an update."""
+    deadline = time.monotonic() + _UPDATE_SECONDS
+    while (not archives.exists(path) or is_being_written(path)) and time.monotonic() < deadline:
+        time.sleep(0.1)
 
 
 def _log_of(callback: Callback, settings: Settings) -> str:

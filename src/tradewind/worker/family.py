@@ -7,6 +7,8 @@ import time
 
 import psutil
 
+from tradewind.model.shortages import is_shortage
+
 ATTEMPT_VARIABLE = "TRADEWIND_ATTEMPT_ID"
 POLL_SECONDS = 0.05
 
@@ -40,12 +42,16 @@ class Family:
         members: set[psutil.Process] = set()
         children: dict[int, list[psutil.Process]] = {}
         for pid in psutil.pids():
-            with contextlib.suppress(psutil.Error, OSError):
+            try:
                 process = psutil.Process(pid)
                 if process.status() != psutil.STATUS_ZOMBIE:
                     children.setdefault(process.ppid(), []).append(process)
                     if process in self._told or self._is_marked(process):
                         members.add(process)
+            except (psutil.Error, OSError) as error:
+                # A process that we lack the means to look at is not gone.
+                if is_shortage(error):
+                    raise
         unvisited = list(members)
         while unvisited:
             fresh = set(children.get(unvisited.pop().pid, ())) - members

@@ -20,6 +20,7 @@ from tradewind.model.calls import AnswerT, AnyCall, Call, DeleteState, GetState,
 from tradewind.model.errors import TradewindError
 from tradewind.model.runs import RETURN_VALUE_KEY
 from tradewind.model.xcom_limits import fault_of_workers_xcoms, fault_of_xcom
+from tradewind.worker.identities import identity_of
 from tradewind.worker.messages import Question, TaskJob, XComsPushed, answer_decoder, as_line
 
 _RECONNECT_SECONDS = 0.1
@@ -50,6 +51,7 @@ class Link:
     def __init__(self, first: socket.socket, home: Home) -> None:
         self._home, self._address = home, leaders_address(home)
         self._socket: socket.socket | None = first
+        self._identity = identity_of(first.fileno())
         # Which socket file was at the address when this connection came into use.
         self._listener: tuple[int, int] | None = None
         self._lock = threading.RLock()
@@ -60,8 +62,16 @@ class Link:
         os.register_at_fork(after_in_child=self._drop)
 
     def _drop(self) -> None:
-        self._socket = None
+        self._take_socket()
         self._lock = threading.RLock()
+
+    def _take_socket(self) -> socket.socket | None:
+        """None if the task has closed it, and then its number may be that of one of the task's own files."""
+        connected, self._socket = self._socket, None
+        if connected is not None and identity_of(connected.fileno()) != self._identity:
+            connected.detach()
+            return None
+        return connected
 
     def serve_attempt(self, attempt_id: str, home: Home) -> None:
         """On a Celery worker, whose socket is its own and who has to know which attempt asks."""
@@ -123,9 +133,10 @@ class Link:
 
     def _exchange_once(self, line: bytes, *, awaits_answer: bool) -> bytes:
         # Taken out while in use: after a timeout halfway, the next call would read this call's answer.
-        connected, self._socket = self._socket, None
+        connected = self._take_socket()
         if connected is None:
             connected = socket.socket(socket.AF_UNIX)
+            self._identity = identity_of(connected.fileno())
             # A default timeout that the task sets must not cut our calls short.
             connected.settimeout(None)
             self._listener = socket_identity(self._address)

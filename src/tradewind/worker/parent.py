@@ -72,7 +72,15 @@ def _report_exits(reports: int) -> None:
             os.write(reports, as_line(Exited(reaped[0], os.waitstatus_to_exitcode(reaped[1]))))
 
 
+def _go_first_when_memory_runs_out() -> None:
+    """Linux kills the largest process, which among many small tasks would be the scheduler. Children inherit this."""
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "r+b", buffering=0) as file:
+        os.pwrite(file.fileno(), b"%d" % min(int(file.read()) + 500, 1000), 0)
+
+
 if __name__ == "__main__":
-    with contextlib.suppress(ConnectionError):
+    _go_first_when_memory_runs_out()
+    # A task may signal its parent, and a traceback for that would land in the scheduler's log.
+    with contextlib.suppress(ConnectionError, KeyboardInterrupt):
         serve(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]))
     os._exit(0)

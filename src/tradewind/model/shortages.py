@@ -1,0 +1,32 @@
+"""What the machine can run out of or withhold, in words that say what to do."""
+
+import errno
+import os
+
+_FREE_SPACE = "Free some space there, for example by removing old logs."
+_REMEDIES = {
+    errno.ENOSPC: _FREE_SPACE,
+    errno.EDQUOT: _FREE_SPACE,
+    errno.EROFS: "Mount it for writing, or set TRADEWIND_HOME to a folder that can be written to.",
+    errno.EMFILE: "Raise the limit on open files (`ulimit -n`, or LimitNOFILE under systemd).",
+    errno.ENFILE: "Find the program that holds them, or raise the system's limit (fs.file-max).",
+    errno.ENOMEM: "Free some memory, or lower [core] parallelism.",
+}
+
+
+def is_shortage(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in _REMEDIES
+
+
+def remedy_for(number: int) -> str:
+    return _REMEDIES[number]
+
+
+def describe(error: BaseException) -> str:
+    """A shortage reads the same whichever file of a folder met it, so that it can be told once."""
+    if not (isinstance(error, OSError) and error.errno in _REMEDIES):
+        return str(error)
+    place = ""
+    if isinstance(error.filename, str) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
+        place = f" in {error.filename if os.path.isdir(error.filename) else os.path.dirname(error.filename)}"
+    return f"{os.strerror(error.errno)}{place}. {_REMEDIES[error.errno]}"

@@ -1,0 +1,80 @@
+"""Too few file descriptors."""
+
+import sys
+
+import psutil
+import pytest
+
+from tests.faults.building import assert_calm, tries, wait_for_line
+from tests.processes.building import noted_pid, present, release, write_dag
+from tests.support.home import wait_until
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux changes the limits of another process")
+
+
+def limit(process, count):
+    scheduler = psutil.Process(process.pid)
+    scheduler.rlimit(psutil.RLIMIT_NOFILE, (count, scheduler.rlimit(psutil.RLIMIT_NOFILE)[1]))
+
+
+def test_more_tasks_than_descriptors_take_turns(home):
+    body = """
+    @task
+    def one(number):
+        note("started", number)
+        wait_for("go")
+
+    @task
+    def gate():
+        note("gate", os.getpid())
+        wait_for("open")
+
+    gate() >> one.expand(number=[*range(30)])
+    """
+    write_dag(home, "wide", body, arguments='schedule="@once", max_active_tasks=32')
+    scheduler = home.start_scheduler()
+    noted_pid(home, "gate")
+    limit(scheduler, psutil.Process(scheduler.pid).num_fds() + 36)
+    release(home, "open")
+
+    assert "ulimit -n" in wait_for_line(scheduler, "Tasks are waiting to start. Too many open files")
+    # What is left is enough for the scheduler's other work.
+    write_dag(home, "later", "pass", arguments="schedule=None")
+    wait_until(lambda: "later" in present(home))
+    assert len(home.lines("started")) < 30
+    release(home, "go")
+
+    home.finished_runs("wide")
+    assert set(tries(home, "wide").values()) == {("success", 1)}
+    assert sorted(map(int, home.lines("started"))) == [*range(30)]
+    assert_calm(scheduler)
+
+
+def test_a_scheduler_with_none_at_all_goes_on_once_it_has_some(home):
+    body = """
+    @task
+    def first(ti):
+        note("first", os.getpid())
+        wait_for("none")
+        os.closerange(3, 100)
+        note("asking")
+        ti.xcom_pull("second")
+    first() >> task(lambda: note("second"), task_id="second")()
+    """
+    write_dag(home, "steps", body)
+    scheduler = home.start_scheduler()
+    noted_pid(home, "first")
+    limit(scheduler, 3)
+    release(home, "none")
+    wait_until(lambda: home.lines("asking"))
+    write_dag(home, "later", "pass", arguments="schedule=None")
+
+    assert "ulimit -n" in wait_for_line(scheduler, "Too many open files")
+    wait_for_line(scheduler, "tradewind.cfg")
+    assert set(present(home)) == {"steps"}
+    limit(scheduler, 1024)
+
+    home.finished_runs("steps")
+    assert tries(home, "steps") == {"first": ("success", 1), "second": ("success", 1)}
+    wait_until(lambda: "later" in present(home))
+    assert_calm(scheduler)

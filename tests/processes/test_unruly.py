@@ -1,0 +1,191 @@
+"""Tasks that misbehave, each beside one that must not notice. See test_tasks.py for the everyday kinds."""
+
+import os
+import struct
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.processes.building import log_of, noted_pid, release, write_dag
+from tests.support.home import is_alive, wait_until
+from tradewind.worker import identities
+from tradewind.worker.attempt_files import AttemptFiles
+
+UNRULY = """
+@task
+def bystander():
+    note("bystander", os.getpid())
+    wait_for("over")
+    return 7
+
+@task
+def floods():
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    while True:
+        os.write(1, b"flood\\n" * 20_000)
+        time.sleep(0.002)
+
+@task
+def leaves_children():
+    subprocess.Popen(["sleep", "999"])
+    if not os.fork():
+        time.sleep(999)
+
+@task
+def forks_and_both_return():
+    os.waitpid(pid, 0) if (pid := os.fork()) else None
+    return bool(pid)
+
+@task
+def leaves_a_loop_running():
+    import asyncio, threading
+    async def echo():
+        await (await asyncio.create_subprocess_exec("true")).wait()
+    asyncio.run(echo())
+    threading.Thread(target=asyncio.new_event_loop().run_forever).start()
+
+@task
+def eats_memory():
+    import resource
+    if sys.platform == "linux":
+        note("oom", Path("/proc/self/oom_score_adj").read_text())
+    resource.setrlimit(resource.RLIMIT_DATA, (300 << 20, 300 << 20))
+    hoard = [bytes(50 << 20) for _ in range(10)]
+
+@task
+def asks_for_input():
+    input()
+
+@task
+def returns_a_socket():
+    import socket
+    return socket.socket()
+
+@task
+def returns_itself():
+    nest = []
+    nest.append(nest)
+    return nest
+
+@task
+def returns_too_much():
+    return "x" * (65 << 20)
+
+@task
+def kills_its_group():
+    os.killpg(0, signal.SIGKILL)
+
+@task
+def stops_its_parent():
+    os.kill(os.getppid(), signal.SIGSTOP)
+
+@task(trigger_rule="all_done")
+def interrupts_its_parent():
+    os.kill(os.getppid(), signal.SIGINT)
+
+@task
+def last():
+    note("over")
+
+bystander()
+stops_its_parent() >> [
+    floods(), leaves_children(), forks_and_both_return(), leaves_a_loop_running(), eats_memory(), asks_for_input(),
+    returns_a_socket(), returns_itself(), returns_too_much(), kills_its_group(),
+] >> interrupts_its_parent() >> last()
+"""
+REASONS = {
+    "floods": "The task's log passed 8 MiB",
+    "eats_memory": "MemoryError",
+    "asks_for_input": "EOFError",
+    "returns_a_socket": "socket",
+    "returns_itself": "Error",
+    "returns_too_much": "the limit is 64 MiB",
+    "kills_its_group": "SIGKILL",
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not limit a process's memory")
+def test_none_harms_another_task_or_the_scheduler(home):
+    home.set(logging__max_task_log_mib=8, core__killed_task_cleanup_time=0.5)
+    write_dag(home, "unruly", UNRULY)
+    scheduler = home.start_scheduler()
+    home.finished_runs("unruly")
+
+    instances = home.instances("unruly")
+    failed = {name: each.reason for name, each in instances.items() if each.state != "success"}
+    assert failed.keys() == REASONS.keys() and all(REASONS[name] in failed[name] for name in failed), failed
+    assert {each.try_number for each in instances.values()} == {1}
+    flood = log_of(home, "unruly", "floods")
+    assert len(flood) < 5 << 20 and "Starting floods" in flood[:100] and REASONS["floods"] in flood[-200:]
+    assert scheduler.poll() is None and "Traceback" not in scheduler.output.read_text()
+    # So the system, out of memory, kills a task before the scheduler.
+    assert int(home.lines("oom")[0]) > int(Path(f"/proc/{scheduler.pid}/oom_score_adj").read_text())
+
+
+CLOSING = """
+@task(retries=1, execution_timeout=timedelta(hours=1))
+def closes(ti):
+    os.closerange(3, 1000)
+    note("closed", os.getpid())
+    # These take the numbers of the descriptors that were closed, and stay open.
+    for number in range(20):
+        os.write(os.open(Path(os.environ["OUT"], f"own-{number}"), os.O_CREAT | os.O_RDWR), b"mine")
+    wait_for("adopted")
+    return ti.xcom_pull("closes")
+
+@task(retries=1)
+def execs():
+    os.execlp("sh", "sh", "-c", "echo $$ >>$OUT/execs; until [ -e $OUT/adopted ]; do sleep 0.05; done")
+
+closes(), execs()
+"""
+
+
+def test_a_task_that_closes_its_descriptors_is_adopted_and_keeps_its_files_to_itself(home):
+    write_dag(home, "closing", CLOSING)
+    first = home.start_scheduler()
+    pids = noted_pid(home, "closed"), noted_pid(home, "execs")
+    first.kill()
+    home.start_scheduler()
+    # Once a later run has ended, the new leader has looked at the tasks that it found.
+    write_dag(home, "later", "task(lambda: None, task_id='one')()")
+    home.finished_runs("later")
+    assert all(map(is_alive, pids))
+    release(home, "adopted")
+
+    wait_until(lambda: home.states("closing")["closes"] == "success")
+    assert len(home.lines("closed")) == 1
+    assert {path.read_bytes() for path in home.out.glob("own-*")} == {b"mine"}
+
+
+def test_a_claim_without_its_lock_is_alive_only_while_its_own_process_is(tmp_path):
+    files = AttemptFiles(tmp_path)
+    files.offer("a")
+    files.claim("a").set_deadline(100)
+    claim = (tmp_path / "a").read_bytes()
+    # One's own lock does not show.
+    assert files.status("a") == (os.getpid(), pytest.approx(time.time() + 100, abs=60), True)
+
+    # As if the number had since been given to another. The system dates a start to a hundredth of a second.
+    wait_until(lambda: identities.now() > struct.unpack_from("<d", claim, 24)[0] + 0.02)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger:
+        (tmp_path / "a").write_bytes(struct.pack("<q", stranger.pid) + claim[8:])
+        assert not files.status("a").is_alive
+    # As if it were of another boot or container.
+    (tmp_path / "a").write_bytes(claim[:-8] + struct.pack("<q", identities.REALM + 1))
+    assert not files.status("a").is_alive
+
+
+def test_a_claim_of_version_0_2_is_judged_by_its_lock(tmp_path):
+    (tmp_path / "a").write_bytes(struct.pack("<qd", os.getpid(), 1234.5))
+    hold = "import fcntl, sys; fcntl.lockf(file := open(sys.argv[1], 'r+'), fcntl.LOCK_EX); print(flush=True); input()"
+    with subprocess.Popen(
+        [sys.executable, "-c", hold, tmp_path / "a"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as holder:
+        holder.stdout.readline()
+        assert AttemptFiles(tmp_path).status("a") == (os.getpid(), 1234.5, True)
+        holder.communicate(b"\n")
+    assert AttemptFiles(tmp_path).status("a") == (os.getpid(), 1234.5, False)
