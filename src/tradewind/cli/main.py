@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from tradewind.cli.garbage import put_off_collecting
 from tradewind.model.errors import TradewindError, UsageError
+from tradewind.model.shortages import describe
 
 
 def main() -> NoReturn:
@@ -31,5 +32,5 @@ def main() -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (TradewindError, OSError) as error:
-        say(f"Error: {' '.join(str(error).splitlines())}")
+        say(f"Error: {' '.join(describe(error).splitlines())}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,7 +1,6 @@
 """A worker process: it waits for one job, does it, and exits."""
 
 import atexit
-import io
 import multiprocessing.util  # noqa: F401  Its exit hook, which waits for a task's processes, is then cleared below.
 import os
 import signal
@@ -15,7 +14,7 @@ from tradewind.authoring import local_settings
 from tradewind.authoring.modules import users_folders
 from tradewind.config.logs import remote_logs
 from tradewind.config.settings import Settings, current_settings
-from tradewind.worker import libraries, logs, masked_output, user_code
+from tradewind.worker import libraries, logs, lossy_output, masked_output, user_code
 from tradewind.worker.attempt import run_attempt
 from tradewind.worker.callback import run_callback_job
 from tradewind.worker.consultations import reply_to
@@ -37,9 +36,7 @@ from tradewind.worker.rehearsal import rehearse, rehearse_in_full
 
 def warm_up() -> None:
     """All that is the same for every job."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+    lossy_output.install()
     logs.configure_logging(current_settings().logging_level)
     masked_output.prepare()
     hook.install()

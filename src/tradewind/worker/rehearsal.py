@@ -6,7 +6,6 @@ pages that a task writes to, which is most of what a short task costs.
 
 import contextlib
 import io
-import itertools
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -70,9 +69,9 @@ def rehearse_in_full() -> None:
     for call in get_args(AnyCall):
         # What it learns of a type is kept on the type.
         msgspec.json.Decoder(call.answer_type)
-    for plain, kind in itertools.product((NoneType, str, int, float, bool, tuple, list, dict), (Mapping, Sequence)):
-        # The first such question goes through every subclass of the kind.
-        issubclass(plain, kind)
+    for plain in (NoneType, str, int, float, bool, tuple, list, dict):
+        # The first such question goes through every subclass of these.
+        issubclass(plain, Mapping | Sequence)
 
 
 def rehearse() -> Outcome:
