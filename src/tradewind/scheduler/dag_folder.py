@@ -17,7 +17,7 @@ from tradewind.model.dag_files import DagFile, ParsedFile
 from tradewind.scheduler.catalog import record_files
 from tradewind.scheduler.library_guesses import LibraryGuesses
 from tradewind.scheduler.oversized import fitting_file
-from tradewind.scheduler.surroundings import surroundings as surroundings
+from tradewind.scheduler.surroundings import surroundings
 from tradewind.store.store import Store
 from tradewind.worker.digests import digest_of_file
 

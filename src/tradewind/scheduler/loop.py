@@ -23,7 +23,7 @@ from tradewind.scheduler.callbacks import Callbacks
 from tradewind.scheduler.calls import Calls
 from tradewind.scheduler.complaints import complain, on_loop_error
 from tradewind.scheduler.conversation import converse, give_job
-from tradewind.scheduler.dag_folder import DagFolder, surroundings
+from tradewind.scheduler.dag_folder import DagFolder
 from tradewind.scheduler.edited_files import PAUSE_SECONDS, EditedFiles
 from tradewind.scheduler.folder_watch import FolderWatch
 from tradewind.scheduler.leader import Deposed, Leader, Workers, policy_from
@@ -36,6 +36,7 @@ from tradewind.scheduler.plugin_watch import watch_plugins
 from tradewind.scheduler.remote.broker import check_broker
 from tradewind.scheduler.remote.dispatcher import Dispatcher
 from tradewind.scheduler.remote.guard_duty import leave_attempts_to_keeper
+from tradewind.scheduler.surroundings import surroundings
 from tradewind.scheduler.timetables import Timetables
 from tradewind.scheduler.triggers import Triggers
 from tradewind.store import wakeups

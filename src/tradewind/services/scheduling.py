@@ -13,7 +13,6 @@ from tradewind.model.errors import TradewindError
 from tradewind.scheduler.log_shipper import shipping_logs
 from tradewind.scheduler.loop import schedule
 from tradewind.scheduler.parent_process import HeadStart
-from tradewind.scheduler.service_logs import start_logging as start_logging
 from tradewind.services.installation import Installation
 
 # While it waits for a locked database the scheduler answers no task, heeds no signal and says nothing.
