@@ -34,7 +34,7 @@ SOURCE = """
             self.defer(trigger=Job(self.task_id), method_name="execute", timeout=timeout)
 
     with DAG("d", schedule=None, is_paused_upon_creation=False):
-        for name in ("late", "cleared", "marked", "paused", "kept"):
+        for name in ("late", "cleared", "marked", "paused", "kept", "unseen", "resting"):
             Waits(task_id=name)
 """
 
@@ -47,7 +47,7 @@ def test_only_a_user_who_ends_the_task_kills_its_job(home):
     home.write("d.py", SOURCE)
     home.run("dags", "trigger", "d", "-r", "r")
     scheduler = home.start_scheduler()
-    for name in ("cleared", "marked", "paused", "kept"):
+    for name in ("cleared", "marked", "paused", "kept", "unseen", "resting"):
         wait_for(name, ["run"])
     wait_until(lambda: home.states("d")["late"] == "failed")
     home.run("tasks", "mark", "d", "marked", "r", "success", "-y")
@@ -65,6 +65,18 @@ def test_only_a_user_who_ends_the_task_kills_its_job(home):
     wait_for("kept", ["run", "cleanup", "run"])
     scheduler.terminate()
     scheduler.wait()
+    scheduler = home.start_scheduler()
+    so_far = ["run", "cleanup", "run", "run"]
+    for name in ("kept", "unseen", "resting"):
+        wait_for(name, so_far)
+    scheduler.terminate()
+    scheduler.wait()
+
+    home.run("dags", "pause", "d")
+    home.run("tasks", "clear", "d", "-t", "unseen", "-y")
+    assert home.lines("unseen") == [*so_far, "kill anew", "cleanup"]
     home.start_scheduler()
-    wait_for("kept", ["run", "cleanup", "run", "run"])
+    home.run("tasks", "mark", "d", "resting", "r", "failed", "-y")
+    wait_for("resting", [*so_far, "kill anew", "cleanup"])
+    assert (home.lines("kept"), len(home.lines("unseen"))) == (so_far, 6)
     assert not [event for event in home.lines("late") if "kill" in event]

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from tradewind.model.deferrals import Deferral
 from tradewind.model.runs import NOT_MAPPED
 
 
@@ -16,6 +17,8 @@ class Occasion(StrEnum):
     TASK_FAILED = "task_failed"
     TASK_WILL_RETRY = "task_will_retry"
     TASK_SKIPPED = "task_skipped"
+    # A deferred task was cleared or marked while nobody led, so its trigger has yet to stop what it waited for.
+    TASK_TRIGGER_KILLED = "task_trigger_killed"
     SLA_MISSED = "sla_missed"
     DEADLINE_MISSED = "deadline_missed"
     # The DAG passed its `max_silence`. The run that the callback names is not stored.
@@ -41,3 +44,5 @@ class Callback(Struct, frozen=True, kw_only=True):
     # The place of the missed deadline among the DAG's.
     deadline_index: int | None = None
     created_at: datetime
+    # With a trigger that is killed: what its task no longer holds.
+    deferral: Deferral | None = None

@@ -61,6 +61,7 @@ class Triggers:
             if deferred is None:
                 if isinstance(former := self._wanted.get(deferral_id), DeferredTask):
                     self._stopped.add(deferral_id, former)
+                self._stopped.look_again(deferral_id)
                 if host := self._drop(deferral_id):
                     stopping[deferral_id] = host
             elif deferral_id not in self._wanted:

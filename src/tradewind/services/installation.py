@@ -51,8 +51,12 @@ class Installation:
     @contextmanager
     def changing(self, *dag_ids: str) -> Iterator[Transaction]:
         """A write that takes effect at once, whether or not a scheduler runs."""
+        from tradewind.scheduler.stopped_triggers import noting_killed_triggers
+
         with self.store.write() as transaction:
-            yield transaction
+            is_unseen = dag_ids and current_leader(transaction, self.settings.home) is None
+            with noting_killed_triggers(transaction, dag_ids if is_unseen else ()):
+                yield transaction
             transaction.head.announce(dag_ids)
         tell_leader(self.settings.home, Wake())
 

@@ -63,8 +63,14 @@ def record_ended_tasks(installation: Installation, dag_id: str | None) -> None:
 
 
 def see_tasks_stopped(installation: Installation, dag_id: str) -> None:
-    """A task that is cleared, marked or given up has its new state at once, but only a leader stops its process."""
+    """A task that is cleared, marked or given up has its new state at once, but only a leader stops its work."""
     _lead_while_any(installation, dag_id, lambda instance: instance.state not in LIVE_TASK_STATES)
+
+    def no_trigger_is_left() -> bool:
+        with installation.store.read() as transaction:
+            return not any(each.deferral and each.dag_id == dag_id for each in transaction.callbacks.pending())
+
+    _lead_unless(installation, no_trigger_is_left)
 
 
 def _lead_while_any(installation: Installation, dag_id: str | None, is_due: Callable[[TaskInstance], bool]) -> None:
@@ -72,5 +78,9 @@ def _lead_while_any(installation: Installation, dag_id: str | None, is_due: Call
         with installation.store.read() as transaction:
             return not any(map(is_due, transaction.runs.instances_with_live_attempts(dag_id)))
 
-    if not installation.is_server and not none_is_due() and not lead_until(installation, none_is_due):
+    _lead_unless(installation, none_is_due)
+
+
+def _lead_unless(installation: Installation, is_over: Callable[[], bool]) -> None:
+    if not installation.is_server and not is_over() and not lead_until(installation, is_over):
         raise KeyboardInterrupt

@@ -280,6 +280,7 @@ callback = Table(
     Column("late_task_ids", Json(tuple[str, ...]), nullable=False),
     Column("deadline_index", Integer),
     Column("created_at", Instant, nullable=False),
+    Column("deferral", Json(Deferral)),
 )
 
 asset_event = Table(

@@ -60,8 +60,14 @@ def run_callback_job(job: CallbackJob, link: Link, settings: Settings) -> None:
     use_runtime(link)
     with calling_back(link):
         log.info("Calling back for %s of %s: %s", callback.run_id, callback.dag_id, callback.occasion.replace("_", " "))
-        dag = load_dag(callback.fileloc, callback.dag_id, job.run.dialect, task_id=None)
-        run_callback(dag, callback, job.run, job.instance, job.causes)
+        if callback.deferral:
+            # Imported here, as asyncio would make every fork dearer.
+            from tradewind.worker.trigger_host import kill_trigger
+
+            kill_trigger(job, settings)
+        else:
+            dag = load_dag(callback.fileloc, callback.dag_id, job.run.dialect, task_id=None)
+            run_callback(dag, callback, job.run, job.instance, job.causes)
 
 
 def _await_file(path: str) -> None:

@@ -36,6 +36,7 @@ from tradewind.worker.load_errors import describe_failure
 from tradewind.worker.loading import load_dag
 from tradewind.worker.messages import (
     MAX_LINE_BYTES,
+    CallbackJob,
     HostReady,
     RunTrigger,
     TriggerFired,
@@ -77,6 +78,13 @@ def host_triggers(link: Link, settings: Settings) -> None:
     asyncio.new_event_loop().run_until_complete(_Host(settings).serve(channel))
 
 
+def kill_trigger(job: CallbackJob, settings: Settings) -> None:
+    """In a callback's process, for a task that was cleared or marked while nobody led."""
+    if job.instance and (deferral := job.callback.deferral):
+        instance = replace(job.instance, deferral=deferral, try_number=job.callback.try_number)
+        asyncio.run(_Host(settings).kill(deferral.id, DeferredTask(job.run, instance, job.callback.fileloc)))
+
+
 class _Host:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -100,7 +108,7 @@ class _Host:
                     elif deferral := order.deferred.instance.deferral:
                         self._waiting[deferral.id] = asyncio.create_task(self._run(order.deferred, deferral))
                 elif order.killed:
-                    killing = asyncio.create_task(self._kill(order.deferral_id, order.killed))
+                    killing = asyncio.create_task(self.kill(order.deferral_id, order.killed))
                     self._killings.add(killing)
                     killing.add_done_callback(self._killings.discard)
                 elif waiting := self._waiting.get(order.deferral_id):
@@ -142,7 +150,7 @@ class _Host:
         if trigger and asyncio.current_task() not in self._killed:
             await clean_up(trigger)
 
-    async def _kill(self, deferral_id: str, deferred: DeferredTask) -> None:
+    async def kill(self, deferral_id: str, deferred: DeferredTask) -> None:
         """A trigger that no longer runs, as in a paused DAG, is made anew for this."""
         self._log_for(deferred)
         trigger, waiting = self._triggers.get(deferral_id), self._waiting.pop(deferral_id, None)
