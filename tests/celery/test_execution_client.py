@@ -63,5 +63,5 @@ def test_xcoms_that_one_request_could_not_carry_fail_at_their_push():
     runtime, value = TaskRuntime(Mock(), TaskJob("id", Mock(), instance, "a.py", station="here")), "1" * (60 << 20)
     for key in "abcdd":
         runtime.ask(PushXCom(key, value))
-    with pytest.raises(TradewindError, match=r"With 'e' .* 300 MiB, and on a worker the limit is 256 MiB"):
+    with pytest.raises(TradewindError, match=r"With 'e' .* 300 MiB, and the limit is 256 MiB"):
         runtime.ask(PushXCom("e", value))

@@ -1,10 +1,12 @@
 """At a limit the thing works, and past it comes a refusal. Limits that cost seconds to reach are lowered."""
 
 import json
+import re
 import tracemalloc
 import zipfile
 from datetime import timedelta
 from functools import reduce
+from unittest.mock import Mock
 
 import pytest
 
@@ -19,15 +21,20 @@ from tradewind.authoring.specs import describe
 from tradewind.authoring.xcom_json import from_json, to_json
 from tradewind.cli.common import json_object
 from tradewind.config import archives, secret_files
+from tradewind.config.discovery import python_files
 from tradewind.config.settings import current_settings
 from tradewind.engine import lengths
-from tradewind.model import patterns
+from tradewind.model import patterns, xcom_limits
+from tradewind.model.calls import PushXCom
 from tradewind.model.errors import TradewindError
 from tradewind.model.mapping import Expansion, OutputLength
 from tradewind.model.nesting import MAX_DEPTH, is_too_deep
+from tradewind.model.runs import TaskKey
 from tradewind.model.states import Dialect
 from tradewind.operators.trigger_api import as_conf
 from tradewind.scheduler import run_conf
+from tradewind.worker.link import TaskRuntime
+from tradewind.worker.messages import TaskJob
 
 TOO_DEEP = "nested more than 100 levels deep"
 BACKTRACKS, NEARLY = "^(a|aa)+$", "a" * 90 + "!"
@@ -107,6 +114,30 @@ def test_a_pattern_that_backtracks_is_given_up(monkeypatch):
     monkeypatch.setattr(patterns, "MAX_MATCH_SECONDS", 0.05)
     with pytest.raises(TradewindError, match=r"'p' of d is not valid: The pattern .* to match\. Simplify it"):
         check_conf(with_param("a", items={"pattern": BACKTRACKS}), p=[NEARLY])
+
+
+def test_no_line_of_an_ignore_file_holds_up_the_search_for_dags(tmp_path, monkeypatch):
+    def found_with(line):
+        (tmp_path / ".airflowignore").write_text(f"old\n{line}\n")
+        return list(python_files(tmp_path, current_settings(), None))
+
+    (path := tmp_path / f"{NEARLY}.py").touch()
+    assert found_with("*a" * 12 + "[bc].py") == [str(path)]
+    monkeypatch.setattr(patterns, "MAX_MATCH_SECONDS", 0.05)
+    with pytest.raises(TradewindError, match=re.escape(f"{BACKTRACKS!r} in {tmp_path}/.airflowignore takes more than")):
+        found_with(BACKTRACKS)
+
+
+def test_the_xcoms_of_a_task_beside_the_scheduler(monkeypatch):
+    monkeypatch.setattr(xcom_limits, "_MAX_XCOMS_OF_TASK", 2)
+    monkeypatch.setattr(xcom_limits, "_MAX_BYTES_OF_TASK", 3)
+    own = TaskRuntime(Mock(), TaskJob("id", Mock(), Mock(key=TaskKey("d", "r", "t", -1)), "a.py"))
+    for key, value in ("a1", "b1", ("b", "12")):
+        own.ask(PushXCom(key, value))
+    for key, fault in (("c", "more than 2 XComs"), ("a", "and the limit is")):
+        with pytest.raises(TradewindError, match=fault):
+            own.ask(PushXCom(key, "12"))
+    assert own.pushed == {"a": "1", "b": "12"}
 
 
 def test_a_pattern_of_a_param_is_still_checked():

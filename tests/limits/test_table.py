@@ -54,7 +54,7 @@ def figures_in_code():
         "Task instances": of("engine.lengths", "MAX_RUN_INSTANCES"),
         "An XCom": of("model.xcom_limits", "_MAX_BYTES"),
         "An XCom's key": of("model.xcom_limits", "_MAX_KEY_CHARACTERS", "MAX_NAMES_BYTES"),
-        "The XComs of": of("model.xcom_limits", "_MAX_BYTES_FROM_WORKER"),
+        "The XComs of": of("model.xcom_limits", "_MAX_XCOMS_OF_TASK", "_MAX_BYTES_OF_TASK"),
         "The asset events": of("authoring.asset_events", "_MAX_EVENTS", "_MAX_EXTRAS_BYTES"),
         "A partition key": of("model.partitions", "MAX_KEY_CHARACTERS"),
         "Partition keys": of("authoring.timetables.partition_mappers", "_USUAL_MOST_KEYS"),

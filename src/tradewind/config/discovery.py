@@ -1,20 +1,14 @@
 """Which files in a folder may hold DAGs."""
 
 import os
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from tradewind.config import archives
+from tradewind.config.ignore_files import IGNORE_FILE, Rule, is_ignored, read_rules
 from tradewind.config.settings import Settings
-from tradewind.model.errors import ConfigError
 from tradewind.model.shortages import is_shortage
 from tradewind.model.states import Dialect
-
-_IGNORE_FILE = ".airflowignore"
-
-# Given a path, and whether it is a folder: True to ignore it, False to take it after all, None for no view.
-_Rule = Callable[[str, bool], bool | None]
 
 
 def python_files(root: Path, settings: Settings, dialect: Dialect | None) -> Iterator[str]:
@@ -31,7 +25,7 @@ def _files(root: Path, settings: Settings, dialect: Dialect | None, endings: tup
     default_syntax = {Dialect.AIRFLOW_2: "regexp", Dialect.AIRFLOW_3: "glob"}.get(dialect) if dialect else None
     syntax = settings.dag_ignore_file_syntax or default_syntax
     seen = {os.path.realpath(settings.home.state / name) for name in ("logs", "run", "bytecode", "attempts")}
-    rules: dict[str, list[_Rule]] = {str(root): []}
+    rules: dict[str, list[Rule]] = {str(root): []}
     for folder, subfolders, names in os.walk(root, onerror=_raise_shortage, followlinks=True):
         real = os.path.realpath(folder)
         inherited = rules.pop(folder)
@@ -39,15 +33,15 @@ def _files(root: Path, settings: Settings, dialect: Dialect | None, endings: tup
             subfolders.clear()
             continue
         seen.add(real)
-        here = inherited + (_read_rules(str(root), folder, syntax) if _IGNORE_FILE in names else [])
+        here = inherited + (read_rules(str(root), folder, syntax) if IGNORE_FILE in names else [])
         # A hidden folder holds copies: editors' checkpoints, or the old revisions of git-sync and Kubernetes.
         visible = (name for name in sorted(subfolders) if not name.startswith(".") and name != "__pycache__")
-        subfolders[:] = [name for name in visible if not _is_ignored(here, os.path.join(folder, name), True)]
+        subfolders[:] = [name for name in visible if not is_ignored(here, os.path.join(folder, name), True)]
         rules.update({os.path.join(folder, name): here for name in subfolders})
         for name in sorted(names):
             path = os.path.join(folder, name)
             is_wanted = name.endswith(endings) and not name.startswith(".") and path.isprintable()
-            if is_wanted and not _is_ignored(here, path, False) and os.path.isfile(path):
+            if is_wanted and not is_ignored(here, path, False) and os.path.isfile(path):
                 yield path
 
 
@@ -67,43 +61,3 @@ def speaks_of_dags(content: bytes) -> bool:
     text = content.replace(b"\0", b"").lower()
     names_us = b"airflow" in text or b"tradewind" in text
     return names_us and (b"dag" in text or b"asset" in text)
-
-
-def _is_ignored(rules: list[_Rule], path: str, is_folder: bool) -> bool:
-    views = (rule(path, is_folder) for rule in reversed(rules))
-    return next((view for view in views if view is not None), False)
-
-
-def _read_rules(root: str, folder: str, syntax: str | None) -> list[_Rule]:
-    """Airflow 2 reads the lines as regular expressions and 3 as globs. If neither is known, both hold."""
-    path = Path(folder, _IGNORE_FILE)
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise ConfigError(f"Cannot read {path} as UTF-8 text: {error}") from error
-    lines = [stripped for line in text.splitlines() if (stripped := line.partition("#")[0].strip())]
-    rules: list[_Rule] = []
-    if syntax != "glob":
-        rules += [_regexp_rule(root, folder, line) for line in lines]
-    if syntax != "regexp":
-        rules.append(_glob_rule(folder, lines))
-    return rules
-
-
-def _regexp_rule(root: str, folder: str, line: str) -> _Rule:
-    try:
-        pattern = re.compile(line)
-    except re.error:
-        # Airflow drops such a line, and runs what it was meant to hide. It can only have been meant as a glob.
-        return _glob_rule(folder, [line])
-    return lambda path, _: True if pattern.search(os.path.relpath(path, root)) else None
-
-
-def _glob_rule(folder: str, lines: list[str]) -> _Rule:
-    from pathspec import GitIgnoreSpec
-
-    try:
-        spec = GitIgnoreSpec.from_lines(lines)
-    except (ValueError, re.error) as error:
-        raise ConfigError(f"{Path(folder, _IGNORE_FILE)} has a line that is not a glob: {error}") from error
-    return lambda path, is_folder: spec.check_file(os.path.relpath(path, folder) + "/" * is_folder).include

@@ -54,6 +54,6 @@ class Pattern:
             return find(text, concurrent=False, timeout=MAX_MATCH_SECONDS)
         except TimeoutError:
             raise SlowPattern(
-                f"The pattern {self._shown} takes more than {MAX_MATCH_SECONDS} s to match. Simplify it, "
-                "above all where one repetition is inside another, as in (a+)+."
+                f"The pattern {self._shown} takes more than {MAX_MATCH_SECONDS} s to match. Simplify it: "
+                "use fewer repetitions, and none inside another, as in (a+)+."
             ) from None

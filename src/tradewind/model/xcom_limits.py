@@ -3,8 +3,9 @@
 from tradewind.model.runs import TaskKey
 
 _MAX_BYTES = 64 << 20
-# A task's XComs leave a Celery worker in one request, which the web server must take even if quoting doubles them.
-_MAX_BYTES_FROM_WORKER = 256 << 20
+# A task's XComs travel in one message, which the scheduler or web server must take even if quoting doubles them.
+_MAX_BYTES_OF_TASK = 256 << 20
+_MAX_XCOMS_OF_TASK = 100_000
 _MAX_KEY_CHARACTERS = 512
 # What an entry of a PostgreSQL index has room for, beside its header and a map index.
 MAX_NAMES_BYTES = 2660
@@ -26,11 +27,16 @@ def fault_of_xcom(owner: TaskKey, key: str, json: str) -> str | None:
     return None
 
 
-def fault_of_workers_xcoms(key: str, total_bytes: int) -> str | None:
-    """`total_bytes` is of all the task's XComs, with this one."""
-    if total_bytes > _MAX_BYTES_FROM_WORKER:
+def fault_of_tasks_xcoms(key: str, count: int, total_bytes: int) -> str | None:
+    """The figures are of all the task's XComs, with this one."""
+    if count > _MAX_XCOMS_OF_TASK:
         return (
-            f"With {key!r} this task's XComs are {total_bytes >> 20} MiB, and on a worker the limit is "
-            f"{_MAX_BYTES_FROM_WORKER >> 20} MiB. Write the data to a file or a table, and pass its name."
+            f"With {key!r} this task has more than {_MAX_XCOMS_OF_TASK:,} XComs. Push them as one dict, or set "
+            "multiple_outputs=False."
+        )
+    if total_bytes > _MAX_BYTES_OF_TASK:
+        return (
+            f"With {key!r} this task's XComs are {total_bytes >> 20} MiB, and the limit is "
+            f"{_MAX_BYTES_OF_TASK >> 20} MiB. Write the data to a file or a table, and pass its name."
         )
     return None

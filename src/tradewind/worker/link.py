@@ -19,7 +19,7 @@ from tradewind.config.home import Home
 from tradewind.model.calls import AnswerT, AnyCall, Call, DeleteState, GetState, PullXComs, PushXCom, SetState, XCom
 from tradewind.model.errors import TradewindError
 from tradewind.model.runs import RETURN_VALUE_KEY
-from tradewind.model.xcom_limits import fault_of_workers_xcoms, fault_of_xcom
+from tradewind.model.xcom_limits import fault_of_tasks_xcoms, fault_of_xcom
 from tradewind.worker.identities import identity_of
 from tradewind.worker.messages import Question, TaskJob, XComsPushed, answer_decoder, as_line
 
@@ -207,7 +207,7 @@ class TaskRuntime:
         if fault := fault_of_xcom(self._job.instance.key, call.key, call.json):
             raise TradewindError(fault)
         total_bytes = self._pushed_bytes + len(call.json) - len(self.pushed.get(call.key, ""))
-        if self._job.station and (fault := fault_of_workers_xcoms(call.key, total_bytes)):
+        if fault := fault_of_tasks_xcoms(call.key, len(self.pushed) + (call.key not in self.pushed), total_bytes):
             raise TradewindError(fault)
         self.pushed[call.key], self._pushed_bytes = call.json, total_bytes
         # Other tasks may read a pushed value while this one runs. The return value comes with the outcome.
