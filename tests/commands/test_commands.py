@@ -236,6 +236,7 @@ def test_the_scheduler_as_a_daemon(home, write_daily):
     home.run("scheduler", "-D")
     assert home.finished_runs("daily")[0].state == "success"
     assert "already running" in error_of(home.run("scheduler", "-D", exits=1))
+    assert (home.state / "scheduler.err").stat().st_mode & 0o777 == 0o600
     pid = int((home.state / "scheduler.pid").read_text())
     os.kill(pid, signal.SIGTERM)
     wait_until(lambda: not is_alive(pid))

@@ -9,7 +9,7 @@ from typer import Option
 from tradewind.cli import common
 from tradewind.cli.common import Verbose
 from tradewind.cli.output import say
-from tradewind.cli.system import Daemon, LogFile, Pid, Stderr, Stdout
+from tradewind.cli.system import Daemon, LogFile, Pid, Stderr, Stdout, private_log
 from tradewind.model.errors import UsageError
 
 app = common.group("Run tasks on other machines.")
@@ -62,7 +62,7 @@ def worker(
     if daemon:
         celery_workers.check_settings(settings)
         state = settings.home.state
-        stdout, stderr = stdout or state / "worker.out", stderr or state / "worker.err"
+        stdout, stderr = stdout or private_log(state / "worker.out"), stderr or private_log(state / "worker.err")
         words = [f"--queues={','.join(names)}", f"--concurrency={places}", *["--verbose"] * verbose]
         words += [f"--log-file={log_file}"] if log_file else []
         process_id = celery_workers.start_in_background(words, pid or state / "worker.pid", stdout, stderr, mask)

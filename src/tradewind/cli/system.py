@@ -123,6 +123,13 @@ def _stand_in(
         scheduling.stand_in_for(name, pid)
 
 
+def private_log(path: Path) -> Path:
+    """It will hold tasks' errors. One that exists keeps its mode."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(mode=0o600)
+    return path
+
+
 def start_daemon(
     installation: "Installation",
     name: str,
@@ -135,7 +142,7 @@ def start_daemon(
     from tradewind.services import scheduling
 
     state = installation.settings.home.state
-    stdout, stderr = stdout or state / f"{name}.out", stderr or state / f"{name}.err"
+    stdout, stderr = stdout or private_log(state / f"{name}.out"), stderr or private_log(state / f"{name}.err")
     process_id = scheduling.start_daemon(
         installation, name, pid or state / f"{name}.pid", stdout, stderr, log_file, flags
     )
