@@ -55,6 +55,7 @@ def figures_in_code():
         "An XCom": of("model.xcom_limits", "_MAX_BYTES"),
         "An XCom's key": of("model.xcom_limits", "_MAX_KEY_CHARACTERS", "MAX_NAMES_BYTES"),
         "The XComs of": of("model.xcom_limits", "_MAX_XCOMS_OF_TASK", "_MAX_BYTES_OF_TASK"),
+        "A task's log": [settings.max_task_log_mib << 20, *of("scheduler.log_floods", "_BLAMELESS_BYTES")],
         "The asset events": of("authoring.asset_events", "_MAX_EVENTS", "_MAX_EXTRAS_BYTES"),
         "A partition key": of("model.partitions", "MAX_KEY_CHARACTERS"),
         "Partition keys": of("authoring.timetables.partition_mappers", "_USUAL_MOST_KEYS"),

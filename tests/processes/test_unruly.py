@@ -30,9 +30,13 @@ def floods():
 
 @task
 def leaves_children():
-    subprocess.Popen(["sleep", "999"])
+    note("left", subprocess.Popen(["sleep", "999"]).pid)
     if not os.fork():
         time.sleep(999)
+
+@task
+def leaves_a_flood():
+    note("flooding", subprocess.Popen(["sh", "-c", "sleep 0.5; yes | head -c 20000000; sleep 999"]).pid)
 
 @task
 def forks_and_both_return():
@@ -93,7 +97,7 @@ def last():
 bystander()
 stops_its_parent() >> [
     floods(), leaves_children(), forks_and_both_return(), leaves_a_loop_running(), eats_memory(), asks_for_input(),
-    returns_a_socket(), returns_itself(), returns_too_much(), kills_its_group(),
+    returns_a_socket(), returns_itself(), returns_too_much(), kills_its_group(), leaves_a_flood(),
 ] >> interrupts_its_parent() >> last()
 """
 REASONS = {
@@ -101,7 +105,7 @@ REASONS = {
     "eats_memory": "MemoryError",
     "asks_for_input": "EOFError",
     "returns_a_socket": "socket",
-    "returns_itself": "Error",
+    "returns_itself": "XCom",
     "returns_too_much": "the limit is 64 MiB",
     "kills_its_group": "SIGKILL",
 }
@@ -120,6 +124,9 @@ def test_none_harms_another_task_or_the_scheduler(home):
     assert {each.try_number for each in instances.values()} == {1}
     flood = log_of(home, "unruly", "floods")
     assert len(flood) < 5 << 20 and "Starting floods" in flood[:100] and REASONS["floods"] in flood[-200:]
+    wait_until(lambda: "left behind were killed" in log_of(home, "unruly", "leaves_a_flood")[-200:])
+    wait_until(lambda: not is_alive(noted_pid(home, "flooding")))
+    assert is_alive(noted_pid(home, "left"))
     assert scheduler.poll() is None and "Traceback" not in scheduler.output.read_text()
     # So the system, out of memory, kills a task before the scheduler.
     assert int(home.lines("oom")[0]) > int(Path(f"/proc/{scheduler.pid}/oom_score_adj").read_text())
@@ -128,11 +135,15 @@ def test_none_harms_another_task_or_the_scheduler(home):
 CLOSING = """
 @task(retries=1, execution_timeout=timedelta(hours=1))
 def closes(ti):
+    from airflow.utils.log.secrets_masker import mask_secret
+    mask_secret("earlier-secret")
     os.closerange(3, 1000)
     note("closed", os.getpid())
     # These take the numbers of the descriptors that were closed, and stay open.
     for number in range(20):
         os.write(os.open(Path(os.environ["OUT"], f"own-{number}"), os.O_CREAT | os.O_RDWR), b"mine")
+    mask_secret("later-secret")
+    print("has earlier-secret and later-secret")
     wait_for("adopted")
     return ti.xcom_pull("closes")
 
@@ -159,6 +170,7 @@ def test_a_task_that_closes_its_descriptors_is_adopted_and_keeps_its_files_to_it
     wait_until(lambda: home.states("closing")["closes"] == "success")
     assert len(home.lines("closed")) == 1
     assert {path.read_bytes() for path in home.out.glob("own-*")} == {b"mine"}
+    wait_until(lambda: "has *** and ***" in log_of(home, "closing", "closes"))
 
 
 def test_a_claim_without_its_lock_is_alive_only_while_its_own_process_is(tmp_path):

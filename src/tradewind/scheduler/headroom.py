@@ -10,8 +10,8 @@ _LEAST_FREE_BYTES = 1 << 20
 _SPARE_DESCRIPTORS = 32
 
 
-def require_headroom(logs: str) -> None:
-    """Raises the OSError that the task or the scheduler would meet."""
+def require_headroom(logs: str, *, is_alone: bool) -> None:
+    """Raises the OSError that the task or the scheduler would meet. With no other task to wait for, one may try."""
     try:
         descriptor = os.open(logs, os.O_RDONLY)
     except FileNotFoundError:
@@ -23,7 +23,7 @@ def require_headroom(logs: str) -> None:
         os.close(descriptor)
     # The system gives out the lowest number that is free.
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    if limit != resource.RLIM_INFINITY and descriptor >= limit - min(_SPARE_DESCRIPTORS, limit // 4):
+    if not is_alone and limit != resource.RLIM_INFINITY and descriptor >= limit - min(_SPARE_DESCRIPTORS, limit // 4):
         raise _error(errno.EMFILE, logs)
     if disk.f_flag & os.ST_RDONLY:
         raise _error(errno.EROFS, logs)

@@ -77,7 +77,7 @@ class LocalExecutor:
 
     def _try_launching(self, watch: _Watch, job: TaskJob) -> None:
         try:
-            require_headroom(self._logs_folder)
+            require_headroom(self._logs_folder, is_alone=not any(each.child for each in self._watches.values()))
             watch.child, watch.unlaunched = self._launch(job), None
         except OSError as error:
             watch.unlaunched = job
@@ -131,6 +131,9 @@ class LocalExecutor:
         # An unclaimed one waits for its timer, so that workers that cannot start are not retried in a spin.
         if watch.attempt_id in self._watches and self._files.is_claimed(watch.attempt_id):
             self._check(watch)
+        pid = watch.child.pid if watch.child and watch.attempt_id not in self._watches else None
+        if pid and log_floods.has_members(pid):
+            log_floods.follow_leftovers(pid, watch.log_path(), self.settings.max_task_log_mib)
 
     def _check_in(self, watch: _Watch, seconds: float) -> None:
         if watch.timer:

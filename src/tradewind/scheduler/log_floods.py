@@ -1,14 +1,18 @@
 """Keeps one task's log from filling the disk under the scheduler and the other tasks."""
 
+import asyncio
 import contextlib
 import os
+import signal
 
 from tradewind.scheduler.headroom import free_bytes
+from tradewind.worker import logs
 
 # A smaller log is not blamed for a disk that fills.
 _BLAMELESS_BYTES = 64 << 20
 _KEPT_HEAD_BYTES = 4 << 20
 _KEPT_TAIL_BYTES = 64 << 10
+_LOOK_SECONDS = 1
 _CUT = b"\n[The rest of a log that was too large is left out here, but for its last lines.]\n"
 
 
@@ -45,3 +49,24 @@ def cut(path: str) -> None:
             tail = file.read(_KEPT_TAIL_BYTES)
             file.truncate(_KEPT_HEAD_BYTES)
             file.write(_CUT + tail)
+
+
+def has_members(group: int) -> bool:
+    try:
+        os.killpg(group, 0)
+    except OSError:
+        return False
+    return True
+
+
+def follow_leftovers(group: int, path: str, most_mib: int) -> None:
+    """Processes that a task leaves behind are let be, unless they flood the log that they have inherited."""
+    if not has_members(group):
+        return
+    if fault := fault_of_log(path, size_of(path), most_mib):
+        with contextlib.suppress(OSError):
+            os.killpg(group, signal.SIGKILL)
+        cut(path)
+        logs.append_error(path, f"The processes that the task left behind were killed. {fault}")
+    else:
+        asyncio.get_running_loop().call_later(_LOOK_SECONDS, follow_leftovers, group, path, most_mib)

@@ -22,6 +22,7 @@ from typing import Any
 
 from tradewind.authoring import mask_filter, masking
 from tradewind.worker import output_filter
+from tradewind.worker.identities import identity_of
 from tradewind.worker.inherited_secrets import secrets_of
 
 _CATCH_UP_SECONDS = 10
@@ -36,6 +37,7 @@ class _Filter:
         self._owner = os.getpid()
         their_orders, self._orders = os.pipe()
         self._receipts, their_receipts = os.pipe()
+        self._identity = identity_of(self._orders)
         # One pipe for both where they go to one place, which keeps their lines in order.
         groups = [(1, 2)] if os.path.sameopenfile(1, 2) else [(1,), (2,)]
         pipes = [os.pipe() for _ in groups]
@@ -62,6 +64,11 @@ class _Filter:
         for descriptor in theirs:
             os.close(descriptor)
 
+    @property
+    def takes_orders(self) -> bool:
+        """Not once the task has closed the pipe. The process still masks the secrets that it has."""
+        return identity_of(self._orders) == self._identity
+
     def add(self, secrets: Iterable[str]) -> None:
         for secret in secrets:
             data = secret.encode(errors="backslashreplace")
@@ -70,7 +77,7 @@ class _Filter:
             self._order(output_filter.SECRET_ENDS)
 
     def catch_up(self) -> None:
-        if os.getpid() == self._owner:
+        if os.getpid() == self._owner and self.takes_orders:
             self._order(output_filter.CATCH_UP)
             # Not select(), which fails on the high descriptors of a task with many open files.
             receipt = select.poll()
@@ -147,7 +154,7 @@ def catch_up() -> None:
 def _add(secrets: Iterable[str]) -> None:
     global _filter
     with _starting:
-        if _filter is None:
+        if _filter is None or not _filter.takes_orders:
             started = _Filter()
             started.add(masking.known_forms())
             _filter = started
