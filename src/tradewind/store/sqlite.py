@@ -14,7 +14,6 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from tradewind.model.errors import ConfigError, TradewindError
 from tradewind.model.shortages import describe, is_shortage
-from tradewind.store import sqlite_troubles
 from tradewind.store.backend import ASK_LESS, BUSY_SECONDS, Backend
 
 _POLL_SECONDS = 0.002
@@ -71,6 +70,10 @@ class Sqlite(Backend):
         return None
 
     def advice(self, error: DBAPIError) -> str | None:
+        try:
+            from tradewind.store import sqlite_troubles
+        except OSError as shortage:
+            return describe(shortage)
         return sqlite_troubles.remedy(getattr(error.orig, "sqlite_errorname", ""), self._path)
 
     def is_outage(self, error: DBAPIError) -> bool:
