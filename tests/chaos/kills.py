@@ -106,6 +106,9 @@ class Trial:
     def _kill_task(self):
         folder = self._home.state / "attempts"
         claimed = {path.name for path in folder.iterdir() if not path.suffix}
+        if len(self._killed_attempts) % 5 == 1:
+            # Its shell ignores TERM and goes on, so a retry that does not wait for it is sure to be seen.
+            claimed &= {key for key, each in self._read().attempts.items() if each.task[2] == "stubborn_shell"}
         # Ids are random. Draws from `self._chance` here would make the later ones depend on timing.
         for attempt_id in sorted(claimed - self._killed_attempts):
             status = AttemptFiles(folder).status(attempt_id)
