@@ -5,7 +5,6 @@ import sqlite3
 import pytest
 from sqlalchemy import event
 
-from tradewind.store import sqlite
 from tradewind.store.database import Database, StoreError
 
 
@@ -33,7 +32,7 @@ def test_a_writer_that_finds_the_lock_taken_keeps_trying_and_its_reads_still_wai
         assert connection.exec_driver_sql("PRAGMA busy_timeout").scalar() == 30_000
 
 
-def test_it_gives_up_in_the_end(rivals, monkeypatch):
-    monkeypatch.setattr(sqlite, "BUSY_SECONDS", 0)
+def test_it_gives_up_in_the_end(rivals):
+    rivals[1].backend.busy_seconds = 0
     with pytest.raises(StoreError, match="database is locked"), rivals[1].writing():
         pass

@@ -11,7 +11,6 @@ from tradewind.authoring.callbacks import run_callback
 from tradewind.authoring.runtime import use_runtime
 from tradewind.authoring.time_limits import raising_after
 from tradewind.config import archives
-from tradewind.config.open_writes import is_being_written
 from tradewind.config.settings import Settings
 from tradewind.model.callbacks import Callback
 from tradewind.model.runs import TaskKey
@@ -72,6 +71,9 @@ def run_callback_job(job: CallbackJob, link: Link, settings: Settings) -> None:
 
 def _await_file(path: str) -> None:
     """A callback has one chance, and its folder may be in the middle of an update."""
+    # Tasks fork from the same parent, and have no use for it.
+    from tradewind.config.open_writes import is_being_written
+
     deadline = time.monotonic() + _UPDATE_SECONDS
     while (not archives.exists(path) or is_being_written(path)) and time.monotonic() < deadline:
         time.sleep(0.1)
