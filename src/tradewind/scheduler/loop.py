@@ -23,6 +23,7 @@ from tradewind.scheduler.callbacks import Callbacks
 from tradewind.scheduler.calls import Calls
 from tradewind.scheduler.complaints import complain, on_loop_error
 from tradewind.scheduler.conversation import converse, give_job
+from tradewind.scheduler.crowding import GATHER_SECONDS, Crowding
 from tradewind.scheduler.dag_folder import DagFolder
 from tradewind.scheduler.edited_files import PAUSE_SECONDS, EditedFiles
 from tradewind.scheduler.folder_watch import FolderWatch
@@ -127,6 +128,7 @@ class _Term:
         self._edited_files = EditedFiles(settings)
         self._dispatcher = Dispatcher(self._executor, is_shared=not store.database.is_sqlite)
         self._calls = Calls(store, settings)
+        self._crowding = Crowding(os.cpu_count() or 1)
         self._callbacks = Callbacks(settings.home, store, self._launch_callback, self._callback_taken)
         self._triggers = Triggers(store, self._parents, self._trigger_fired)
         self._timetables = Timetables(settings, store, self._parents, self._timetable_answered)
@@ -212,6 +214,8 @@ class _Term:
             await self._due.wait()
             if timer:
                 timer.cancel()
+            if self._crowding.is_crowded(time.monotonic()):
+                await asyncio.sleep(GATHER_SECONDS)
 
     async def _keep_house(self) -> None:
         renewed_at = time.monotonic()
@@ -252,6 +256,7 @@ class _Term:
     def _launch_attempt(self, job: TaskJob) -> Child:
         child = self._children[job.attempt_id] = self._launch(job, job.fileloc)
         child.exit_code.add_done_callback(lambda _: self._children.pop(job.attempt_id))
+        self._crowding.launched(child.exit_code.done, time.monotonic())
         self._edited_files.launched(job, self._watch.folder.files.get(job.fileloc))
         return child
 
