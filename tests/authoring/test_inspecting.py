@@ -90,6 +90,8 @@ def test_a_column_of_airflows_names_what_to_use(owner, name, instead):
 
 
 @pytest.mark.parametrize("owner", [TaskInstance, DagRun])
-def test_a_note_is_refused_as_it_would_not_be_stored(owner):
-    with pytest.raises(AttributeError, match=f"{owner.__name__}.note"):
-        object.__new__(owner).note = "late"
+def test_a_note_that_a_task_sets_goes_to_its_log(owner, caplog):
+    caplog.set_level("INFO")
+    noted = object.__new__(owner)
+    noted.note = "late"
+    assert (noted.note, caplog.messages) == ("late", ["Note: late"])

@@ -92,6 +92,14 @@ def test_a_run_with_an_old_date_that_starts_later_holds_up_no_other(world):
     assert [run.state for run in world.drain().runs()] == ["queued", "success", "success"]
 
 
+def test_a_backfilled_run_is_run_again_at_once_though_its_interval_is_not_over(world):
+    world.save(dag(task("a"), timing=daily("2024-03-05")))
+    world.backfill("2024-03-05", "2024-03-05")
+    [run] = world.drain().runs()
+    assert (run.state, run.run_after > world.now) == ("success", True)
+    assert world.clear("a").running == ["a"]
+
+
 def test_a_run_that_has_begun_goes_on_after_the_clock_is_set_back(world):
     world.save(dag(task("a"), task("b", "a"), timing=UNSCHEDULED)).trigger().pause().end("a")
     world.now -= timedelta(hours=1)

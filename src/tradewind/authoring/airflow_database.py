@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import logging
 from collections.abc import Callable
 from typing import Any, NoReturn, Self
 
@@ -37,12 +38,16 @@ class RefusedMethod:
         _refuse(f"{owner.__name__}.{self._name}", self._instead)
 
 
-class RefusedNote(RefusedMethod):
-    """A text that is set in order to be stored, which it would not be."""
+class Note(RefusedMethod):
+    """One that a task sets goes to its log, and can be read back. No other is known."""
 
-    def __set__(self, instance: object, value: object) -> None:
-        if value is not None:
-            _refuse(f"{type(instance).__name__}.{self._name}", self._instead)
+    def __get__(self, instance: object, owner: type) -> Any:
+        return vars(instance)["note"] if instance and "note" in vars(instance) else super().__get__(instance, owner)
+
+    def __set__(self, instance: object, text: object) -> None:
+        vars(instance)["note"] = text
+        if text:
+            logging.getLogger("airflow.task").info("Note: %s", text)
 
 
 class _RefusingClass(type):

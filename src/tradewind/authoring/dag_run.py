@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pendulum import DateTime
 
-from tradewind.authoring.airflow_database import RefusedMethod, RefusedNote
+from tradewind.authoring.airflow_database import Note, RefusedMethod
 from tradewind.authoring.exceptions import DagNotFound, InvalidArgument
 from tradewind.authoring.runtime import ask
 from tradewind.authoring.states import DagRunType
@@ -29,7 +29,7 @@ class DagRun:
     update_state = RefusedMethod()
     verify_integrity = RefusedMethod()
     clear_number = RefusedMethod("Use `ti.try_number`, which goes on counting after a clear.")
-    note = RefusedNote("Pass the text in the run's conf, and read `dag_run.conf`.")
+    note = Note("Pass the text in the run's conf, and read `dag_run.conf`.")
 
     def __init__(self, record: Run | None = None, dag: DAG | None = None, **columns: object) -> None:
         if columns or not isinstance(record, Run):

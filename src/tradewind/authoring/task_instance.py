@@ -12,7 +12,7 @@ from urllib.parse import quote, urlencode
 
 from pendulum import DateTime
 
-from tradewind.authoring.airflow_database import RefusedMethod, RefusedNote
+from tradewind.authoring.airflow_database import Note, RefusedMethod
 from tradewind.authoring.asset_events import OutletEvents
 from tradewind.authoring.configuration import conf
 from tradewind.authoring.context import Context
@@ -70,7 +70,7 @@ class TaskInstance(LoggingMixin):
     handle_failure = RefusedMethod()
     set_state = RefusedMethod()
     job_id = RefusedMethod("Use `ti.id`, which names this try.")
-    note = RefusedNote("Keep the text in an XCom, with ti.xcom_push().")
+    note = Note("Keep the text in an XCom, with ti.xcom_push().")
     queued_dttm = RefusedMethod("Use `ti.start_date`, or `dag_run.queued_at`.")
 
     def __init__(

@@ -9,7 +9,7 @@ from tradewind.engine.active_run import ActiveRun
 from tradewind.engine.alarms import Alarms
 from tradewind.engine.under_way import UnderWay
 from tradewind.model.runs import Run, TaskInstance
-from tradewind.model.states import RunState
+from tradewind.model.states import RunState, RunType
 
 
 class _Waiting(NamedTuple):
@@ -25,8 +25,9 @@ def starts_at(run: Run) -> datetime:
 
 
 def held_until(run: Run) -> datetime | None:
-    """A backfill's run starts whatever its dates, and one that has begun goes on."""
-    return starts_at(run) if run.state is RunState.QUEUED and run.backfill_id is None else None
+    """A backfill's run starts whatever its dates, also when it is cleared later. One that has begun goes on."""
+    is_backfill = run.backfill_id is not None or run.run_type is RunType.BACKFILL
+    return starts_at(run) if run.state is RunState.QUEUED and not is_backfill else None
 
 
 class OpenRuns:
