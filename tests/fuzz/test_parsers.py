@@ -10,6 +10,7 @@ from unittest.mock import AsyncMock, Mock
 
 import msgspec
 import pytest
+from hypothesis import example
 
 from tests.fuzz.mutations import as_bytes, fuzzed
 from tradewind.authoring import xcom_json
@@ -90,6 +91,7 @@ def test_calendars(text):
 
 
 @fuzzed(*DATES)
+@example(text=f"8 March 2026 2:{'9' * 40}pm")
 def test_typed_dates(text):
     with suppress(TradewindError):
         assert parse_instant(text, "America/New_York").tzinfo is UTC
@@ -103,6 +105,8 @@ def test_ranges_of_days(text):
 
 
 @fuzzed(*DATES)
+@example(text="30:")
+@example(text="3020260308")
 def test_dates_in_dag_files(text):
     with suppress(InvalidArgument):
         assert isinstance(as_datetime(text, "start_date"), datetime)
@@ -134,6 +138,7 @@ def test_crontab_files(tmp_path, text):
     "spark://k8s://[::1]:7077",
     '{"conn_type": "http", "host": "h", "port": 80, "password": "hunter2", "extra": {"a": [1]}}',
 )
+@example(text="http://h?a=\udce9")
 def test_connections(text):
     with suppress(connection_forms.InvalidConnection):
         record = connection_forms.from_text("c", text)
@@ -183,6 +188,7 @@ def test_env_files(tmp_path, text):
 
 
 @fuzzed('{"etl": {"slots": 4, "description": "a"}}', '{"db": {"conn_type": "x", "port": 1.0, "extra": {"a": []}}}')
+@example(text=r'{"etl": {"\ud800": 4}}')
 def test_json_files(tmp_path, text):
     read_every_way(saved(tmp_path, "a.json", text))
 
@@ -212,6 +218,7 @@ _TAGS = [
     "etl:\n  slots: 0x1F\n  description: |\n    text\n? k\n: 1:30\n",
     also=_TAGS,
 )
+@example(text="a: !!bool maybe")
 def test_yaml_files(tmp_path, text):
     read_every_way(saved(tmp_path, "a.yaml", text))
 
@@ -240,6 +247,7 @@ _XCOMS = [(1, {2}), NOW, NOW.date(), NOW - NOW, NOW.tzinfo, Asset("s3://a/b")]
 
 
 @fuzzed(*(xcom_json.to_json(each, Dialect.NATIVE) for each in _XCOMS), also=["decimal", "Decimal", "numpy", "uuid"])
+@example(text='{"__classname__": "datetime.date"}')
 def test_stored_xcoms(text):
     """The API stores any JSON, so a task may be handed any."""
     try:

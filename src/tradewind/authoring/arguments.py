@@ -94,7 +94,8 @@ def as_datetime(value: object, name: str, zone: Zone | None = None) -> datetime:
     """A start or end date, which may be written as text."""
     try:
         moment = parse(value, zone) if isinstance(value, str) else value
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError, TypeError):
+        # pendulum and dateutil let all of these through for some texts.
         moment = None
     if not isinstance(moment, datetime):
         raise InvalidArgument(f"`{name}` must be a datetime, such as datetime(2025, 1, 31), not {value!r}.")

@@ -38,7 +38,7 @@ def from_text(conn_id: str, text: str) -> ConnectionRecord:
     """Either form, as an environment variable or a secrets backend holds it."""
     record = (from_json if text.lstrip().startswith("{") else from_uri)(conn_id, text.strip())
     try:
-        msgspec.json.encode(record)
+        msgspec.json.encode([record, to_uri(record)])
     except UnicodeEncodeError:
         raise InvalidConnection(conn_id, "it is not valid UTF-8 text. Write it in UTF-8.") from None
     return record

@@ -28,7 +28,7 @@ def parse_instant(text: str, default_zone: str) -> datetime:
             return moment.astimezone(UTC)
         # Across a clock change the later reading holds, as it does for a cron.
         return max(moment.replace(tzinfo=zone_named(default_zone), fold=fold).astimezone(UTC) for fold in (0, 1))
-    except (ValueError, OverflowError) as error:
+    except (ValueError, ArithmeticError) as error:
         cause = f" ({error})" if "must be in" in str(error) or "out of range" in str(error) else ""
         raise UsageError(
             f"{text[:_MAX_CHARACTERS]!r} is not a date{cause}. Write it as 2024-10-31 or 2024-10-31T09:30:00+09:00."

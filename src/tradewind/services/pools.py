@@ -74,7 +74,7 @@ def read_pools(path: str) -> list[Pool]:
     for name, fields in read_entries(path).items():
         try:
             entry = msgspec.convert(fields, _Entry, strict=False)
-        except msgspec.ValidationError as error:
+        except (msgspec.ValidationError, UnicodeError) as error:
             raise TradewindError(
                 f"Cannot read the pool {name!r} in {path}: {error}. "
                 'Write it as {"slots": 4, "description": "text"}. Nothing was imported.'
