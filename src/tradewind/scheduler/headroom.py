@@ -15,7 +15,7 @@ def require_headroom(logs: str, *, is_alone: bool) -> None:
     try:
         descriptor = os.open(logs, os.O_RDONLY)
     except FileNotFoundError:
-        os.makedirs(logs, exist_ok=True)
+        os.makedirs(logs, mode=0o700, exist_ok=True)
         descriptor = os.open(logs, os.O_RDONLY)
     try:
         disk = os.fstatvfs(descriptor)
