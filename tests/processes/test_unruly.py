@@ -36,7 +36,8 @@ def leaves_children():
 
 @task
 def leaves_a_flood():
-    note("flooding", subprocess.Popen(["sh", "-c", "sleep 0.5; yes | head -c 20000000; sleep 999"]).pid)
+    script = "until [ -e $OUT/over ]; do sleep 0.1; done; yes | head -c 20000000; sleep 999"
+    note("flooding", subprocess.Popen(["sh", "-c", script]).pid)
 
 @task
 def forks_and_both_return():
@@ -124,7 +125,7 @@ def test_none_harms_another_task_or_the_scheduler(home):
     assert {each.try_number for each in instances.values()} == {1}
     flood = log_of(home, "unruly", "floods")
     assert len(flood) < 5 << 20 and "Starting floods" in flood[:100] and REASONS["floods"] in flood[-200:]
-    wait_until(lambda: "left behind were killed" in log_of(home, "unruly", "leaves_a_flood")[-200:])
+    wait_until(lambda: "left behind were killed" in log_of(home, "unruly", "leaves_a_flood"))
     wait_until(lambda: not is_alive(noted_pid(home, "flooding")))
     assert is_alive(noted_pid(home, "left"))
     assert scheduler.poll() is None and "Traceback" not in scheduler.output.read_text()
@@ -201,3 +202,30 @@ def test_a_claim_of_version_0_2_is_judged_by_its_lock(tmp_path):
         assert AttemptFiles(tmp_path).status("a") == (os.getpid(), 1234.5, True)
         holder.communicate(b"\n")
     assert AttemptFiles(tmp_path).status("a") == (os.getpid(), 1234.5, False)
+
+
+# Root is exempt from the limit on processes, so the refusal is played.
+REFUSING_FORK = """
+import errno, os
+fork = os.fork
+def refusing_fork():
+    if not os.path.exists(os.environ["OUT"] + "/room") and os.path.exists(os.environ["OUT"] + "/full"):
+        raise OSError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+    return fork()
+os.fork = refusing_fork
+"""
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="tasks are not forked there")
+def test_tasks_wait_while_one_has_used_up_the_processes(home):
+    (home.out / "sitecustomize.py").write_text(REFUSING_FORK)
+    home.env["PYTHONPATH"] = str(home.out)
+    body = "task(lambda: note('full'), task_id='a')() >> [task(lambda: None, task_id=name)() for name in 'bc']"
+    write_dag(home, "crowded", body)
+    scheduler = home.start_scheduler()
+    wait_until(lambda: "ulimit -u" in scheduler.output.read_text())
+    release(home, "room")
+
+    home.finished_runs("crowded")
+    assert {(each.state, each.try_number) for each in home.instances("crowded").values()} == {("success", 1)}
+    assert "Traceback" not in scheduler.output.read_text()

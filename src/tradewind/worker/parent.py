@@ -5,17 +5,25 @@ runs users' code, and exits when its leader closes the socket of requests, leavi
 """
 
 import contextlib
+import errno
 import gc
 import os
 import select
 import signal
 import socket
 import sys
+import time
+from collections.abc import Callable
+from functools import partial
 
 import msgspec
 
 from tradewind.config.settings import current_settings
 from tradewind.worker.messages import LENGTH_BYTES, Exited, Forked, as_line
+
+# In all, less than a parse is given, so that the wait is not taken for a file that hangs.
+_TRIES, _RETRY_SECONDS = 40, 0.5
+_CANNOT_FORK = "Tasks are waiting for a process: {}. End some, or raise `ulimit -u` or the container's limits."
 
 
 def serve(requests: socket.socket, reports: int) -> None:
@@ -52,7 +60,7 @@ def serve(requests: socket.socket, reports: int) -> None:
             libraries.hold(modules, current_settings())
             # A collection in the child would touch, and so copy, every page of ours.
             gc.freeze()
-            if (pid := os.fork()) == 0:
+            if (pid := _patiently(os.fork, reports)) == 0:
                 signal.set_wakeup_fd(-1)
                 requests.detach()
                 for descriptor in own_descriptors:
@@ -61,9 +69,26 @@ def serve(requests: socket.socket, reports: int) -> None:
         else:
             os.set_inheritable(descriptors[0], True)
             command = [sys.executable, "-P", "-m", "tradewind.worker.child", str(descriptors[0])]
-            pid = os.posix_spawn(sys.executable, command, os.environ)
+            pid = _patiently(partial(os.posix_spawn, sys.executable, command, os.environ), reports)
         os.close(descriptors[0])
         os.write(reports, as_line(Forked(pid)))
+
+
+def _patiently(start: Callable[[], int], reports: int) -> int:
+    """One task can use up the processes or the memory that the next needs to start."""
+    for number in range(_TRIES):
+        try:
+            return start()
+        except OSError as error:
+            if error.errno not in (errno.EAGAIN, errno.ENOMEM):
+                raise
+            if not number:
+                print(_CANNOT_FORK.format(error.strerror), file=sys.stderr, flush=True)
+        # A child that has ended counts until it is reaped.
+        _report_exits(reports)
+        time.sleep(_RETRY_SECONDS)
+    # The leader starts what was asked of us again, in a new parent.
+    os._exit(1)
 
 
 def _report_exits(reports: int) -> None:
