@@ -1,7 +1,9 @@
 """Opening the database, and its transactions."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from sqlalchemy import URL, Connection
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
@@ -9,7 +11,11 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from tradewind.model.errors import ConfigError, UnavailableError
 from tradewind.store.backend import Backend
+from tradewind.store.head import Head
 from tradewind.store.urls import name_of, parse_url
+
+_LONG_WRITE_SECONDS = 3
+_TIME_TO_RENEW = timedelta(seconds=5)
 
 
 class StoreError(UnavailableError):
@@ -40,7 +46,11 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         """A transaction that is the only writer, and is durable once the block ends."""
         with self.connected() as connection, self.backend.writing(connection):
+            began = time.monotonic()
             yield connection
+            if (seconds := time.monotonic() - began) >= _LONG_WRITE_SECONDS:
+                # The leader, be it this writer or another, could not renew its lease meanwhile.
+                Head(connection).prolong_lease(valid_ago=timedelta(seconds=seconds), by=_TIME_TO_RENEW)
 
     @contextmanager
     def connected(self) -> Iterator[Connection]:

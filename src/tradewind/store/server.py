@@ -10,7 +10,6 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -18,14 +17,11 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from tradewind.store.backend import BUSY_SECONDS, KEEPALIVE_SECONDS, Backend
-from tradewind.store.head import Head
 
 # A writer waits in short spells, so that one which is cut off meanwhile drops out of the queue.
 LOCK_WAIT_SECONDS = 2
 # Past this a write is more likely stuck than busy, and has to speak for itself.
 _LONGEST_PULSE_SECONDS = 600
-_LONG_WRITE_SECONDS = 3
-_TIME_TO_RENEW = timedelta(seconds=5)
 
 
 class Server(Backend):
@@ -47,12 +43,8 @@ class Server(Backend):
     @contextmanager
     def writing(self, connection: Connection) -> Iterator[None]:
         self._wait_for_head(connection)
-        began = time.monotonic()
         with self._speaking(connection):
             yield
-        if (seconds := time.monotonic() - began) >= _LONG_WRITE_SECONDS:
-            # The leader, be it this writer or another, could not renew its lease meanwhile.
-            Head(connection).prolong_lease(valid_ago=timedelta(seconds=seconds), by=_TIME_TO_RENEW)
         connection.commit()
 
     def _wait_for_head(self, connection: Connection) -> None:
