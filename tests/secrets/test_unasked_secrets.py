@@ -118,6 +118,24 @@ UNASKED = """
             queue.put(Variable.get("api_key"))
             fork.join()
 
+        @task
+        def pool():
+            class Shell:
+                run = os.system
+
+            with multiprocessing.get_context("fork").Pool(1) as forks:
+                assert forks.map(os.system, ["env"]) == [Shell().run("true")]
+
+        @task
+        def no_filter():
+            sys.executable = "/nowhere"
+            os.system("echo still logged")
+            try:
+                print(Variable.get("api_key"))
+            except OSError as error:
+                print(error)
+
+        pool(), no_filter()
         prints(), system(), early_program(), early_fork(), BashOperator(task_id="bash", bash_command="env; echo")
 """
 
@@ -131,7 +149,9 @@ def test_the_environment_and_processes_that_began_before_the_first_secret_are_ma
     [run], instances = home.runs("d"), home.instances("d")
     logs = {name: home.log("d", run.run_id, name) for name in instances}
     assert "Zq9" not in "".join([*logs.values(), said.stdout, said.stderr])
-    assert all("postgresql://etl:***@db/shop" in logs[name] for name in ("prints", "system", "bash"))
+    assert all("postgresql://etl:***@db/shop" in logs[name] for name in ("prints", "system", "bash", "pool"))
+    assert [name for name, instance in instances.items() if instance.state != "success"] == ["prints"]
+    assert "still logged\nThe process that masks secrets in the log did not start" in logs["no_filter"]
     assert "*** as bytes\nstraight to the file: True" in logs["prints"]
     assert "cat ***" in logs["early_program"] and "fork ***" in logs["early_fork"]
     assert instances["prints"].reason == "OSError: postgresql://etl:***@db/shop"

@@ -18,6 +18,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from types import ModuleType
 from typing import Any
 
 from tradewind.authoring import mask_filter, masking
@@ -57,12 +58,23 @@ class _Filter:
                 start_new_session=True,
                 check=True,
             )
-        for group, (_, inlet) in zip(groups, pipes, strict=True):
-            for descriptor in group:
-                os.dup2(inlet, descriptor)
-            os.close(inlet)
         for descriptor in theirs:
             os.close(descriptor)
+        try:
+            self._await_start()
+            for group, (_, inlet) in zip(groups, pipes, strict=True):
+                for descriptor in group:
+                    os.dup2(inlet, descriptor)
+        finally:
+            for _, inlet in pipes:
+                os.close(inlet)
+
+    def _await_start(self) -> None:
+        """Output that led to a process which never began would be lost, and would fail whatever wrote it."""
+        if not os.read(self._receipts, 1):
+            os.close(self._orders)
+            os.close(self._receipts)
+            raise OSError(f"The process that masks secrets in the log did not start. It needs to run {sys.executable}.")
 
     @property
     def takes_orders(self) -> bool:
@@ -104,8 +116,23 @@ def prepare() -> None:
             _mask_writes(stream.buffer, secrets)
     for module, names in ((os, "fork system posix_spawn posix_spawnp"), (multiprocessing.util, "spawnv_passfds")):
         for name in names.split():
-            setattr(module, name, _behind_filter(getattr(module, name), lambda _: True))
+            setattr(module, name, _StandIn(module, name))
     subprocess.Popen.__init__ = _behind_filter(subprocess.Popen.__init__, _may_share_output)  # type: ignore[method-assign]
+
+
+class _StandIn:
+    """Like the built-in function that it replaces, it is pickled by name, and takes no `self` in a class."""
+
+    def __init__(self, module: ModuleType, name: str) -> None:
+        self._start = _behind_filter(getattr(module, name), lambda _: True)
+        functools.update_wrapper(self, self._start)
+        self.__module__, self._name = module.__name__, name
+
+    def __call__(self, *words: Any, **options: Any) -> Any:
+        return self._start(*words, **options)
+
+    def __reduce__(self) -> str:
+        return self._name
 
 
 def _mask_writes(buffer: Any, secrets: set[bytes]) -> None:

@@ -64,6 +64,8 @@ def main(mask_file: str, orders_pipe: int, receipts_pipe: int, *sources_and_logs
     masks = {source: mask_filter.StreamMask(orders.secrets) for source in logs}
     for descriptor in (orders_pipe, *logs):
         os.set_blocking(descriptor, False)
+    # The first receipt says that it has started.
+    _write(receipts_pipe, b".")
     while masks:
         # Whatever was written before the request for a receipt is read in this round.
         owed, orders.receipts_owed = orders.receipts_owed, 0
