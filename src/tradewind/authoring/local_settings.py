@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.machinery
 import importlib.util
 import logging
 import os
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tradewind.authoring.exceptions import AirflowClusterPolicyError, AirflowClusterPolicySkipDag
+from tradewind.config import archives
 from tradewind.config.settings import current_settings
 
 if TYPE_CHECKING:
@@ -25,6 +27,8 @@ _HOOKS = (
     *("dag_policy", "task_policy", "policy", "task_instance_mutation_hook"),
     *("get_dagbag_import_timeout", "get_airflow_context_vars"),
 )
+# A package, source, bytecode or a compiled module.
+_ENDINGS = ("", *importlib.machinery.all_suffixes())
 _POD_HOOK = "pod_mutation_hook"
 _MAY_SET_A_HOOK = re.compile(rf"\b({'|'.join(_HOOKS)})\b|import\s*\*".encode())
 # They choose among machines, and without Celery every task runs on this one.
@@ -59,8 +63,13 @@ def load() -> None:
 
 def may_exist() -> bool:
     """The import system would list the whole DAG folder to find out, for every task."""
-    paths = (f"{folder or '.'}/{MODULE}{ending}" for folder in sys.path for ending in (".py", ""))
-    return is_installed() or MODULE in sys.modules or any(os.access(path, os.F_OK) for path in paths)
+    return is_installed() or MODULE in sys.modules or any(map(_may_hold_module, sys.path))
+
+
+def _may_hold_module(place: str) -> bool:
+    if not os.path.isdir(place := place or "."):
+        return archives.SUFFIX in place and (os.path.isfile(place) or archives.archive_of(place) is not None)
+    return any(os.access(f"{place}/{MODULE}{ending}", os.F_OK) for ending in _ENDINGS)
 
 
 @cache

@@ -3,6 +3,7 @@
 import dis
 import inspect
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from types import CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple, Self
@@ -26,7 +27,10 @@ def parameters_of(function: Callable[..., Any]) -> Parameters:
             unbound.positional[1:], unbound.by_keyword.difference(own), unbound.required.difference(own), *unbound[3:]
         )
     if type(function) is FunctionType and "__wrapped__" in vars(function) and "__signature__" not in vars(function):
-        return parameters_of(inspect.unwrap(function, stop=_says_what_it_takes))
+        # Wrappers may form a loop.
+        with suppress(ValueError):
+            if _is_plain(inner := inspect.unwrap(function, stop=_says_what_it_takes)):
+                return parameters_of(inner)
     if not _is_plain(function):
         return _inspected(function)
     return _read_from_code(function.__code__, len(function.__defaults__ or ()), tuple(function.__kwdefaults__ or ()))
