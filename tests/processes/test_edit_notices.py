@@ -1,5 +1,6 @@
 import queue
 import shutil
+import sys
 from contextlib import closing
 
 import pytest
@@ -69,10 +70,18 @@ def test_links_that_loop_do_not_hide_a_linked_folder(tmp_path, notices, heard):
         (tmp_path / folder).mkdir()
         for name in "abc":
             (tmp_path / folder / name).symlink_to(".")
+    (tmp_path / "dags/itself").symlink_to("itself")
     (tmp_path / "dags/shared").symlink_to("../elsewhere")
     notices.aim_at([tmp_path / "dags"])
     (tmp_path / "elsewhere/new.py").touch()
     assert heard_until(heard, tmp_path / "dags/shared/new.py") == set()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells whether a file is open for writing")
+def test_the_end_of_a_slow_write_is_announced(tmp_path, notices, heard):
+    with (tmp_path / "slow.py").open("w"):
+        notices.aim_at([tmp_path])
+    assert heard_until(heard, tmp_path / "slow.py") == set()
 
 
 def test_an_overflow_of_the_systems_queue_announces_the_whole_folder(tmp_path, notices, heard):

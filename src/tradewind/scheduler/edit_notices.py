@@ -14,6 +14,8 @@ from watchdog.observers.api import ObservedWatch
 _EDITS = [
     *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent, events.FileDeletedEvent),
     *(events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent),
+    # A file is not parsed while it is open for writing.
+    events.FileClosedEvent,
     # The system's queue overflowed. It names the whole folder.
     events.EventsLostEvent,
 ]
@@ -57,7 +59,7 @@ class EditNotices:
         for root in roots:
             with contextlib.suppress(OSError), os.scandir(root) as entries:
                 # The observer could follow links itself, but would never finish among those that form loops.
-                links = (entry.path for entry in entries if entry.is_symlink() and entry.is_dir())
+                links = (entry.path for entry in entries if entry.is_symlink() and os.path.isdir(entry))
                 wanted.update((path, os.path.realpath(path), os.stat(path).st_ino) for path in (str(root), *links))
         with self._lock:
             if self._observer.is_alive():
