@@ -101,13 +101,16 @@ def dag_processor(
 
 def open_for_service(*, daemon: bool = False) -> "Installation":
     """It waits out an outage, unless someone waits for a daemon to start. With JSON logs its notices are JSON."""
+    from tradewind.config.keys import Cipher
     from tradewind.config.logs import wants_json_logs
     from tradewind.config.settings import Settings
     from tradewind.scheduler.service_logs import announce
     from tradewind.services.installation import Installation, open_when_reachable
 
     settings = Settings(os.environ)
-    return (Installation if daemon else open_when_reachable)(settings, announce if wants_json_logs(settings) else say)
+    notify = announce if wants_json_logs(settings) else say
+    Cipher(settings).check(notify)
+    return (Installation if daemon else open_when_reachable)(settings, notify)
 
 
 def _stand_in(

@@ -1,5 +1,6 @@
 """The key with which secrets are encrypted at rest."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -7,7 +8,7 @@ from tradewind.config.secret_queries import setting_from_backend
 from tradewind.config.secret_settings import secret_setting
 from tradewind.config.settings import Settings
 from tradewind.config.whole_files import PRIVATE, drafting
-from tradewind.model.errors import ConfigError
+from tradewind.model.errors import ConfigError, TradewindError
 
 if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
@@ -25,6 +26,16 @@ class Cipher:
         if not self._configured and not self._path.exists():
             self._make_key_file()
         return self
+
+    def check(self, warn: Callable[[str], object]) -> None:
+        """Refuse a key that is malformed. One that cannot be fetched may be there by the time that it is needed."""
+        try:
+            has_key = bool(self._configured) or self._path.exists()
+        except TradewindError as error:
+            warn(f"Stored secrets cannot be read for now. {error}")
+            return
+        if has_key:
+            _ = self._fernet
 
     def seal(self, text: str) -> str:
         return self.ready()._fernet.encrypt(text.encode()).decode()
