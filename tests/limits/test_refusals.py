@@ -22,7 +22,7 @@ from tradewind.authoring.xcom_json import from_json, to_json
 from tradewind.cli.common import json_object
 from tradewind.config import archives, secret_files
 from tradewind.config.discovery import python_files
-from tradewind.config.settings import current_settings
+from tradewind.config.settings import Settings, current_settings
 from tradewind.engine import lengths
 from tradewind.model import patterns, xcom_limits
 from tradewind.model.calls import PushXCom
@@ -33,6 +33,7 @@ from tradewind.model.runs import TaskKey
 from tradewind.model.states import Dialect
 from tradewind.operators.trigger_api import as_conf
 from tradewind.scheduler import run_conf
+from tradewind.scheduler.dag_folder import DagFolder
 from tradewind.worker.link import TaskRuntime
 from tradewind.worker.messages import TaskJob
 
@@ -110,10 +111,25 @@ def test_the_size_of_a_conf():
         check_conf(with_param(1), p="x" * run_conf.MAX_CONF_BYTES)
 
 
-def test_a_pattern_that_backtracks_is_given_up(monkeypatch):
+BY_NAME = {"patternProperties": {BACKTRACKS: {}}}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"additionalProperties": {"pattern": BACKTRACKS}},
+        {"propertyNames": {"$schema": "http://json-schema.org/draft-07/schema#", "pattern": BACKTRACKS}},
+        BY_NAME,
+        {"additionalProperties": False, **BY_NAME},
+        {"unevaluatedProperties": False, **BY_NAME},
+        {"$schema": "https://json-schema.org/draft/2019-09/schema", "unevaluatedProperties": False, **BY_NAME},
+    ],
+)
+def test_a_pattern_that_backtracks_is_given_up(monkeypatch, schema):
+    check_conf(spec := with_param({}, **schema), p={"aa": "aa"})
     monkeypatch.setattr(patterns, "MAX_MATCH_SECONDS", 0.05)
     with pytest.raises(TradewindError, match=r"'p' of d is not valid: The pattern .* to match\. Simplify it"):
-        check_conf(with_param("a", items={"pattern": BACKTRACKS}), p=[NEARLY])
+        check_conf(spec, p={NEARLY: NEARLY})
 
 
 def test_no_line_of_an_ignore_file_holds_up_the_search_for_dags(tmp_path, monkeypatch):
@@ -147,7 +163,15 @@ def test_a_pattern_of_a_param_is_still_checked():
         check_conf(spec, p="monthly_sales_report_for_the_europe_region_2024")
 
 
-@pytest.mark.parametrize("text", ["(" * 500 + ")" * 500, "a{99999999}", "*a", r"\p{L}"], ids=lambda text: text[:12])
+@pytest.mark.parametrize("text", [r"^\d{4}-\d{2}-[0-9a-f]{64}/.{1000}$", "(.{0,9999999}){0,1000}", "[{]999999}"])
+def test_counts_that_do_not_multiply(text):
+    patterns.Pattern(text)
+
+
+_MULTIPLYING = ["a{99999999}", "((a{1000}){1000}){1000}", "(?=(b|a{400}?){400})", "(?:" * 20 + "a" + ")+" * 20]
+
+
+@pytest.mark.parametrize("text", ["(" * 500 + ")" * 500, *_MULTIPLYING, "*a", r"\p{L}"], ids=lambda text: text[:12])
 def test_a_pattern_that_cannot_be_compiled(text):
     with pytest.raises(patterns.InvalidPattern, match="is not a regular expression"):
         patterns.Pattern(text)
@@ -249,6 +273,19 @@ def test_a_file_in_a_zip(tmp_path):
         archive.writestr("big.py", b"#" * (archives._MAX_SOURCE_BYTES + 1))
     with pytest.raises(OSError, match="larger than 64 MiB"):
         archives.read_source(str(tmp_path / "a.zip/big.py"))
+
+
+def test_a_survey_reads_the_index_of_a_zip_as_often_whatever_it_holds(home, monkeypatch):
+    with zipfile.ZipFile(home.write("a.zip", ""), "w") as archive:
+        for number in range(20):
+            archive.writestr(f"m{number}.py", "# airflow dag" * (number % 2))
+    home.run("dags", "list")
+    folder, opening = DagFolder(Settings(home.env), home.store), Mock(wraps=zipfile.ZipFile)
+    monkeypatch.setattr(zipfile, "ZipFile", opening)
+    assert folder.survey(timedelta(days=1)) == ([], [], [])
+    assert len(folder.files) == 10
+    # For its modules, its digest and their content.
+    assert opening.call_count == 3
 
 
 def test_the_dags_of_a_file(home):

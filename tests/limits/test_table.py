@@ -48,6 +48,7 @@ def figures_in_code():
         "The search for": of("schedules.calendars.rule_ticks", "SEARCH_YEARS"),
         "Nesting": of("model.nesting", "MAX_DEPTH"),
         "One match": of("model.patterns", "MAX_MATCH_SECONDS"),
+        "Such a pattern": of("model.patterns", "MAX_PARTS"),
         "A run's conf": of("scheduler.run_conf", "MAX_CONF_BYTES"),
         "A list that": of("authoring.results", "_USUAL_MAX_MAP_LENGTH"),
         "Instances of one": of("engine.lengths", "MAX_INSTANCES"),

@@ -3,6 +3,7 @@
 import os
 import zipfile
 import zlib
+from contextlib import closing
 
 SUFFIX = ".zip"
 _MAX_SOURCE_BYTES = 64 << 20
@@ -32,20 +33,37 @@ def entries_of(archive: str) -> list[zipfile.ZipInfo]:
         return []
 
 
-def read_source(path: str) -> bytes:
-    """The content of a file that may be in a zip."""
-    archive = archive_of(path)
-    if archive is None:
-        with open(path, "rb", buffering=0) as file:
-            return file.read()
-    try:
-        with zipfile.ZipFile(archive) as opened:
-            entry = opened.getinfo(os.path.relpath(path, archive))
+class SourceReader:
+    """For files that may be in a zip. The last zip stays open, since opening one reads all of its index."""
+
+    def __init__(self) -> None:
+        self._opened: zipfile.ZipFile | None = None
+
+    def read(self, path: str) -> bytes:
+        archive = archive_of(path)
+        if archive is None:
+            with open(path, "rb", buffering=0) as file:
+                return file.read()
+        try:
+            if self._opened is None or self._opened.filename != archive:
+                self.close()
+                self._opened = zipfile.ZipFile(archive)
+            entry = self._opened.getinfo(os.path.relpath(path, archive))
             if entry.file_size > _MAX_SOURCE_BYTES:
                 raise OSError(f"{path} is larger than {_MAX_SOURCE_BYTES >> 20} MiB. Keep data out of DAG files.")
-            return opened.read(entry)
-    except (KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise OSError(f"Cannot read {path}: {error}") from None
+            return self._opened.read(entry)
+        except (KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            raise OSError(f"Cannot read {path}: {error}") from None
+
+    def close(self) -> None:
+        if self._opened:
+            self._opened.close()
+        self._opened = None
+
+
+def read_source(path: str) -> bytes:
+    with closing(SourceReader()) as reader:
+        return reader.read(path)
 
 
 def exists(path: str) -> bool:

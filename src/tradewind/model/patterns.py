@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from re import _parser  # type: ignore[attr-defined]
+from typing import TYPE_CHECKING, Any
 
 from tradewind.model.errors import TradewindError, UsageError
 
@@ -11,8 +12,8 @@ if TYPE_CHECKING:
 
 MAX_MATCH_SECONDS = 1
 _MOST_SHOWN = 200
-# `regex` writes out each repetition that is required.
-_HUGE_COUNT = re.compile(r"(?<!\\)\{0*[1-9]\d{5,}[,}]")
+# `regex` writes out each repetition that is required, at some hundreds of bytes for each part.
+MAX_PARTS = 100_000
 
 
 class InvalidPattern(UsageError):
@@ -23,6 +24,21 @@ class SlowPattern(TradewindError):
     pass
 
 
+def _parts_in(parsed: Any) -> int:
+    if not isinstance(parsed, _parser.SubPattern):
+        return sum(map(_parts_in, parsed)) if isinstance(parsed, tuple | list) else 0
+    total = 0
+    for kind, content in parsed.data:
+        if kind in (_parser.MAX_REPEAT, _parser.MIN_REPEAT, _parser.POSSESSIVE_REPEAT):
+            least, most, repeated = content
+            total += (least + (most > least or not most)) * max(_parts_in(repeated), 1)
+        elif kind is _parser.IN:
+            total += len(content)
+        else:
+            total += max(_parts_in(content), 1)
+    return total
+
+
 class Pattern:
     def __init__(self, pattern: str, shown: str | None = None) -> None:
         """`shown` names it in messages."""
@@ -30,10 +46,10 @@ class Pattern:
 
         self.pattern, self._shown = pattern, shown or repr(pattern[:_MOST_SHOWN])
         try:
-            if _HUGE_COUNT.search(pattern):
-                raise OverflowError("the repetition number is too large")
             # The syntax is that of `re`, as in Airflow. `regex` alone would take more.
             re.compile(pattern)
+            if _parts_in(_parser.parse(pattern)) > MAX_PARTS:
+                raise OverflowError(f"with its repetitions written out it has more than {MAX_PARTS:,} parts")
             self._compiled = regex.compile(pattern)
         except (re.error, regex.error, OverflowError, ValueError, RecursionError) as error:
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else error

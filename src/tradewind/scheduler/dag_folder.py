@@ -1,7 +1,8 @@
 """Which files of the DAG folder need parsing, and recording what they gave."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -45,6 +46,19 @@ def _is_being_written(path: str) -> bool:
     return is_being_written(path)
 
 
+def _digest_once() -> Callable[[str], str]:
+    """The files of a zip share one digest, which costs as much as the zip has entries."""
+    known: dict[str, str] = {}
+
+    def digest(path: str) -> str:
+        whole = archives.archive_of(path) or path
+        if whole not in known:
+            known[whole] = digest_of_file(path)
+        return known[whole]
+
+    return digest
+
+
 class DagFolder:
     def __init__(self, settings: Settings, store: Store) -> None:
         self.settings = settings
@@ -70,8 +84,8 @@ class DagFolder:
             dialect = ambient_dialect(self.airflow.dialect, transaction.dags.dialects_shown_by_files())
         self.files = files if only is None else self.files | files
         self.files.update(self._recorded)
-        digest, now = cache(digest_of_file), datetime.now(UTC)
-        survey, present = Survey([], [], []), set()
+        digest, now = _digest_once(), datetime.now(UTC)
+        survey, present, unknown = Survey([], [], []), set(), []
         paths = tuple(python_files(self.settings.dags_folder, self.settings, dialect))
         self._listing = hash((paths, *plugin_files(self.settings)))
         for path in paths:
@@ -85,10 +99,10 @@ class DagFolder:
             elif any(map(_is_being_written, known.sources if known else [path])):
                 # What was stored of it stands meanwhile.
                 present.add(path)
-            elif self.may_hold_dags(path):
-                present.add(path)
-                survey.changed.append(path)
-        survey.gone.extend(stored - present)
+            else:
+                unknown.append(path)
+        survey.changed.extend(self.that_may_hold_dags(unknown))
+        survey.gone.extend(stored.difference(present, survey.changed))
         return survey
 
     def affected_by(self, edited: set[str]) -> set[str]:
@@ -112,9 +126,13 @@ class DagFolder:
             return True
         return (known.reads_outside_data or known.error is not None) and age >= doubt_after
 
-    def may_hold_dags(self, path: str) -> bool:
+    def that_may_hold_dags(self, paths: Iterable[str]) -> list[str]:
+        with closing(archives.SourceReader()) as reader:
+            return [path for path in paths if self._may_hold_dags(path, reader)]
+
+    def _may_hold_dags(self, path: str, reader: archives.SourceReader) -> bool:
         try:
-            return may_hold_dags(archives.read_source(path), self.settings)
+            return may_hold_dags(reader.read(path), self.settings)
         except OSError:
             # Parsing it reports why it cannot be read.
             return archives.exists(path)
@@ -148,7 +166,7 @@ class DagFolder:
         """Gives the files that were edited while they were parsed. They are not recorded."""
         with self._store.write() as transaction:
             # Checked under the lock, or a slow parse could overwrite another process's parse of a later edit.
-            digest, is_unfinished = cache(digest_of_file), cache(_is_being_written)
+            digest, is_unfinished = _digest_once(), cache(_is_being_written)
             outdated = [
                 each.file.path
                 for each in parsed

@@ -1,6 +1,5 @@
 """The check of a run's conf that every trigger and backfill shares."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -9,7 +8,7 @@ from tradewind.config.settings import Settings
 from tradewind.model.dag_spec import DagSpec
 from tradewind.model.errors import TradewindError
 from tradewind.model.nesting import TOO_DEEP, is_too_deep
-from tradewind.model.patterns import InvalidPattern, Pattern, SlowPattern
+from tradewind.model.patterns import InvalidPattern, SlowPattern
 from tradewind.worker.messages import storable
 
 # It is stored with each change of the run, and sent to each of its tasks.
@@ -40,26 +39,24 @@ def check_conf(spec: DagSpec, conf: dict[str, Any] | None, settings: Settings) -
                 raise TradewindError(f"The param {name!r} of {spec.dag_id} is not valid: {shown}.")
 
 
-def _fault(value: object, schema: dict[str, Any]) -> str | None:
+def _fault(value: Any, schema: dict[str, Any]) -> str | None:
     """This runs in the scheduler and the web server, so it fetches nothing and gives each pattern a time limit."""
-    from jsonschema import FormatChecker, SchemaError, ValidationError, exceptions, validators
+    from jsonschema import FormatChecker, SchemaError, exceptions, validators
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    def pattern(_: object, text: str, instance: object, __: object) -> Iterator[ValidationError]:
-        if isinstance(instance, str) and not Pattern(text).search(instance):
-            yield ValidationError(f"{instance!r} does not match {text!r}")
+    from tradewind.scheduler.schema_patterns import timing_patterns
 
     kind = validators.validator_for(schema)
     try:
         kind.check_schema(schema)
-        timed = validators.extend(kind, {"pattern": pattern})  # type: ignore[no-untyped-call]
-        errors = timed(schema, format_checker=FormatChecker(), registry=Registry()).iter_errors(value)
-        worst = exceptions.best_match(errors)
+        with timing_patterns():
+            errors = kind(schema, format_checker=FormatChecker(), registry=Registry()).iter_errors(value)
+            worst = exceptions.best_match(errors)
         return str(worst.message) if worst else None
     except SchemaError as error:
         return error.message
-    except (InvalidPattern, SlowPattern) as error:
+    except (InvalidPattern, SlowPattern, OverflowError) as error:
         return str(error)
     except Unresolvable as error:
         # A schema that is kept elsewhere is left to the run's tasks, which check the params again.

@@ -123,8 +123,8 @@ def checked_out(installation: Installation, path: str | None) -> Iterator[Checko
         reader = copy(installation)
         reader.settings, reader.store = settings, _ForgetfulStore(installation.store)
         files = DagFolder(settings, reader.store)
-        found = python_files(root, settings, installation.airflow.dialect)
-        paths = [each for each in found if each == str(root) or files.may_hold_dags(each)]
+        found = list(python_files(root, settings, installation.airflow.dialect))
+        paths = found if found == [str(root)] else files.that_may_hold_dags(found)
         dags, errors = _take_up(installation, parse_files(files, paths), is_own=folder == own_folder)
         yield Checkout(reader, paths, dags, errors, root)
 

@@ -112,7 +112,7 @@ def add_duplicate(errors: dict[str, str], path: str, line: int, dag_id: str, hol
 def _list_outside(installation: Installation, root: Path) -> Listing:
     folder = DagFolder(installation.settings, installation.store)
     paths = python_files(root, installation.settings, installation.airflow.dialect)
-    parsed = parse_files(folder, [path for path in paths if root.is_file() or folder.may_hold_dags(path)])
+    parsed = parse_files(folder, list(paths) if root.is_file() else folder.that_may_hold_dags(paths))
     errors = {each.file.path: each.file.error for each in parsed if each.file.error}
     dags: dict[str, KnownDag] = {}
     with installation.store.read() as transaction:

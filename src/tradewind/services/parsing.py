@@ -62,7 +62,7 @@ def time_files(installation: Installation, root: Path) -> list[tuple[timedelta, 
         try:
             # So that the first file is not charged with the start of the warm parent.
             await folder.parse(os.devnull, parents)
-            for path in filter(folder.may_hold_dags, paths):
+            for path in folder.that_may_hold_dags(paths):
                 began = time.monotonic()
                 parsed = await folder.parse(path, parents)
                 timed.append((timedelta(seconds=time.monotonic() - began), parsed))
