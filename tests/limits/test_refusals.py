@@ -168,7 +168,7 @@ def test_counts_that_do_not_multiply(text):
     patterns.Pattern(text)
 
 
-_MULTIPLYING = ["a{99999999}", "((a{1000}){1000}){1000}", "(?=(b|a{400}?){400})", "(?:" * 20 + "a" + ")+" * 20]
+_MULTIPLYING = ["((((a)))){50000}", "((a{1000}){1000}){1000}", "(?=(b|a{400}?){400})", "(?:" * 20 + "a" + ")+" * 20]
 
 
 @pytest.mark.parametrize("text", ["(" * 500 + ")" * 500, *_MULTIPLYING, "*a", r"\p{L}"], ids=lambda text: text[:12])

@@ -31,11 +31,11 @@ def _parts_in(parsed: Any) -> int:
     for kind, content in parsed.data:
         if kind in (_parser.MAX_REPEAT, _parser.MIN_REPEAT, _parser.POSSESSIVE_REPEAT):
             least, most, repeated = content
-            total += (least + (most > least or not most)) * max(_parts_in(repeated), 1)
+            total += 1 + (least + (most > least or not most)) * max(_parts_in(repeated), 1)
         elif kind is _parser.IN:
             total += len(content)
         else:
-            total += max(_parts_in(content), 1)
+            total += 1 + _parts_in(content)
     return total
 
 
