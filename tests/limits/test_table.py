@@ -72,7 +72,7 @@ def figures_in_code():
         "A pool": of("services.pools", "_MAX_NAME_CHARACTERS", "_MAX_SLOTS"),
         "A file to import": of("config.secret_files", "MAX_FILE_BYTES"),
         "Keys and values": of("config.secret_files", "_MAX_YAML_NODES"),
-        "A request's body": of("config.web", "MAX_BODY_BYTES"),
+        "A request's body": of("config.web", "MAX_BODY_BYTES") + of("web.api.inputs", "_MAX_FIELDS"),
         "A page of": [WebSettings.read(settings).max_page_size],
         "A filter": of("web.api.listing", "_MAX_VALUES", "_MAX_PATTERNS"),
         "Failed logins": [*logins.values(), window],

@@ -14,6 +14,8 @@ from tradewind.model.nesting import TOO_DEEP, is_too_deep
 from tradewind.web.api.routing import Json
 
 MAX_INTEGER = 2**31 - 1
+# Far more than any body has. Each unknown one would be refused in words of its own.
+_MAX_FIELDS = 200
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -44,6 +46,8 @@ class Body(BaseModel):
     def _refuse_what_we_lack(cls, sent: Any) -> Any:
         if not isinstance(sent, dict):
             return sent
+        if len(sent) > _MAX_FIELDS:
+            raise ValueError(f"the body has more than {_MAX_FIELDS} fields. Send only those that the endpoint takes")
         if any(map(is_too_deep, sent.values())):
             raise ValueError(f"a field {TOO_DEEP}".rstrip("."))
         try:
