@@ -9,6 +9,7 @@ import contextlib
 import json
 import random
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -35,6 +36,7 @@ class Trial:
         self._expected = expected_tasks(self.plan["dags"])
         self._records, self._records_file = Records(), (home.out / "records").open("a+b")
         self._unread = b""
+        self._unended = {task for task in self._expected if task[0] not in ("stubborn", "triggered")}
         self._kills, self._killed_attempts = Counter(), set()
         # Each command's process, with its words and the runs that it stands for.
         self._commands = {}
@@ -122,12 +124,12 @@ class Trial:
     def _read(self):
         *lines, self._unread = (self._unread + self._records_file.read()).split(b"\n")
         for line in lines:
-            self._records.add(line.decode())
+            if (noted := self._records.add(line.decode())).ending == "end":
+                self._unended.discard(noted.task)
         return self._records
 
     def _is_idle(self):
-        ended = {each.task for each in self._records.attempts.values() if each.ending == "end"}
-        return all(task in ended for task in self._expected if task[0] not in ("stubborn", "triggered"))
+        return not self._unended
 
     def _run_states(self):
         runs = [run for dag_id in self.plan["dags"] for run in self._home.runs(dag_id)]
@@ -186,6 +188,8 @@ def main():
     parser.add_argument("--kills", type=int, default=500)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
+    # As Ctrl-C, it then ends all that the trial has started.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder, began = Path(tempfile.mkdtemp(prefix="tradewind-kills-")), time.monotonic()
     with contextlib.closing(Home(folder / "home")) as home:
         trial = Trial(home, options.kills, options.seed)

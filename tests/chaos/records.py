@@ -52,6 +52,7 @@ class Records:
             attempt.pulled = pulled[0].split(",") if pulled else []
         elif event != "tick":
             attempt.ending = event
+        return attempt
 
     def by_task(self):
         """Each task's attempts, in the order of their starts."""
