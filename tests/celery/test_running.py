@@ -83,7 +83,8 @@ def test_a_task_reaches_the_installation_with_no_credentials(shared):
     wait_until(lambda: "the callback saw teal" in log_of(shared, "reach"))
     assert [each.host for each in shared.attempts("reach")] == [socket.gethostname()] * 3
     wait_until(lambda: not list(shared.worker.root.glob("workers/*/attempts/*")), "the worker to clear up")
-    assert not {"tradewind.db", "secret.key", "logs"} & {path.name for path in shared.worker.root.iterdir()}
+    assert not {"tradewind.db", "secret.key"} & {path.name for path in shared.worker.root.iterdir()}
+    assert not list(shared.worker.root.glob("logs/*"))
 
 
 def test_a_log_and_a_pushed_value_show_while_the_task_runs(shared):

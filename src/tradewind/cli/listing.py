@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from typer.core import TyperGroup
+from tradewind.cli.plain_values import Group
 
 # The top level's headings. A command that none of them names comes last.
 _HEADINGS = {
@@ -13,7 +13,7 @@ _HEADINGS = {
 }
 
 
-class Listing(TyperGroup):
+class Listing(Group):
     """Gives each command's first sentence whole, where Typer would cut it at the end of the line."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:

@@ -7,7 +7,7 @@ from typer.main import get_command_name
 from typer.models import CommandInfo
 
 from tradewind.cli import common
-from tradewind.cli.plain_values import Command, Group
+from tradewind.cli.plain_values import Command
 
 _SUMMARY = "A workflow scheduler that runs Apache Airflow DAG files. It takes the commands of `airflow`."
 # Each group's modules. The first has its `app`, to which the others add.
@@ -55,7 +55,6 @@ def build(words: list[str]) -> Typer:
     first, second, *_ = *words, None, None
     is_known = first in _GROUPS or first in _COMMANDS
     root = common.group(_SUMMARY)
-    root.info.cls = Group
     # Without a callback, Typer takes a lone command for the program itself.
     root.callback()(lambda: None)
     for name, module in _COMMANDS.items():
@@ -73,7 +72,7 @@ def _group(name: str, wanted: str | None) -> Typer:
         import_module(f"tradewind.cli.{module}")
         if found := [command for command in group.registered_commands if _name_of(command) == wanted]:
             alone = common.group(name)
-            alone.info.cls, alone.registered_commands = Group, found
+            alone.registered_commands = found
             for command in found:
                 command.cls = Command
             return alone
