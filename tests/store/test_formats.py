@@ -115,18 +115,18 @@ def test_the_first_format_opens_whole_and_its_open_run_goes_on(tmp_path):
     world.store.close()
 
 
-@pytest.fixture
-def fourth_format(home):
-    home.set(database__url=write_format(home.state / "tradewind.db", "0004"), core__fernet_key=KEY)
+@pytest.fixture(params=sorted(path.name.partition(".")[0] for path in FORMATS.glob("*.files.json")))
+def whole_home(home, request):
+    home.set(database__url=write_format(home.state / "tradewind.db", request.param), core__fernet_key=KEY)
     Settings(home.env).home.create()
-    for name, content in json.loads((FORMATS / "0004.files.json").read_text()).items():
+    for name, content in json.loads((FORMATS / f"{request.param}.files.json").read_text()).items():
         (home.state / name).parent.mkdir(parents=True, exist_ok=True)
         (home.state / name).write_bytes(content.encode("latin-1"))
     return home
 
 
-def test_the_fourth_format_opens_whole_and_a_scheduler_takes_up_its_attempts(fourth_format):
-    home, path = fourth_format, fourth_format.state / "tradewind.db"
+def test_a_released_format_opens_whole_and_a_scheduler_takes_up_its_attempts(whole_home):
+    home, path = whole_home, whole_home.state / "tradewind.db"
     columns, before = raw_rows(path)
     assert all(before.values())
     decoded = contents(home.store)
@@ -151,9 +151,9 @@ def test_the_fourth_format_opens_whole_and_a_scheduler_takes_up_its_attempts(fou
 
 
 @pytest.mark.parametrize(("remote", "name"), [("", "plain/attempt=1.log"), ("pieces", "pieced/attempt=1.log")])
-def test_the_fourth_formats_logs_are_read_and_go_on(fourth_format, remote, name):
-    fourth_format.set(logging__remote_base_log_folder=remote)
-    logs = LogStore(Settings(fourth_format.env), fourth_format.store)
+def test_a_released_formats_logs_are_read_and_go_on(whole_home, remote, name):
+    whole_home.set(logging__remote_base_log_folder=remote)
+    logs = LogStore(Settings(whole_home.env), whole_home.store)
     assert logs.append(name, "second", 0, b"two\nfour\n") == 9
     with logs.open(name) as log:
         assert log.read() == b"one\ntwo\nthree\nfour\n"
@@ -194,3 +194,7 @@ def test_a_first_migration_that_is_killed_again_and_again_is_completed(url, tmp_
     assert not any(contents(world.store).values())
     world.store.close()
     Store(url, tmp_path).close()
+
+
+def test_the_latest_format_has_a_fixture():
+    assert (FORMATS / f"{schema.LATEST_REVISION}.sql").exists(), "Run python -m tests.store.formats.make COMMIT."

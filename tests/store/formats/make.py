@@ -51,7 +51,9 @@ def write_attempts(home, ids):
     files = AttemptFiles(home.attempts)
     for name in ("offered", "claimed", "ended"):
         files.offer(ids[name])
-    with mock.patch("os.getpid", return_value=PID), mock.patch("time.time", NOON.timestamp):
+    # As if made before this boot.
+    another_boot = mock.patch("tradewind.worker.identities.REALM", 1)
+    with mock.patch("os.getpid", return_value=PID), mock.patch("time.time", NOON.timestamp), another_boot:
         files.claim(ids["claimed"]).set_deadline(60)
         files.claim(ids["ended"])
     files.save_outcome(ids["ended"], Outcome(result=Result.SUCCESS, xcoms={"return_value": '"é"'}, ended_at=NOON))
