@@ -6,10 +6,14 @@ from datetime import timedelta
 import psutil
 import pytest
 
+from tests.engine.world import NOON, NoAirflow, dag
+from tests.growth.counting import counting
 from tests.processes.building import files, write_dag
 from tests.support.home import wait_until
 from tradewind.config.settings import Settings
+from tradewind.model.dag_files import DagFile, FoundDag, ParsedFile
 from tradewind.scheduler import dag_folder
+from tradewind.scheduler.catalog import record_files
 from tradewind.scheduler.dag_folder import DagFolder
 from tradewind.scheduler.parents import Parents
 
@@ -33,13 +37,13 @@ print(IMPORTED_BY, file=open(os.environ["OUT"] + "/imports", "a"), flush=True)
 def test_files_are_parsed_in_a_parent_that_holds_their_library_unless_that_would_change_them(home, install):
     install()
     home.set(scheduler__parsing_processes=1)
-    dag = "from airflow import DAG\n{}\nimport heavy\ndag = DAG('{}_' + heavy.MODE, schedule=None)"
+    text = "from airflow import DAG\n{}\nimport heavy\ndag = DAG('{}_' + heavy.MODE, schedule=None)"
     for number in range(20):
-        home.write(f"a{number:02}.py", dag.format("", number))
-    home.write("sets.py", dag.format("import os\nos.environ['MODE'] = 'set'", "sets"))
+        home.write(f"a{number:02}.py", text.format("", number))
+    home.write("sets.py", text.format("import os\nos.environ['MODE'] = 'set'", "sets"))
     (home.out / "vendor").mkdir()
     (home.out / "vendor" / "heavy.py").write_text("MODE = 'own'")
-    home.write("vendors.py", dag.format(f"import sys\nsys.path.insert(0, '{home.out}/vendor')", "vendors"))
+    home.write("vendors.py", text.format(f"import sys\nsys.path.insert(0, '{home.out}/vendor')", "vendors"))
 
     listed = {row["dag_id"] for row in home.rows("dags", "list")}
 
@@ -124,3 +128,18 @@ def test_an_edited_file_does_not_wait_for_all_that_are_parsed_again(home):
 
     wait_until(lambda: "new" in home.lines("parsed"))
     assert home.lines("parsed").index("new") < 8
+
+
+def test_recording_more_files_takes_no_more_statements(new_world):
+    def statements_for(count):
+        world = new_world()
+        files = [
+            ParsedFile(DagFile(path=f"/{each}.py", sources={}, parsed_at=NOON), [FoundDag(dag(dag_id=f"d{each}"), 1)])
+            for each in range(count)
+        ]
+        with counting(world.store) as cost, world.store.write() as transaction:
+            record_files(transaction, files, [], NoAirflow())
+            assert len(transaction.dags.ids()) == count
+        return cost.statements
+
+    assert statements_for(200) == statements_for(2)

@@ -11,9 +11,12 @@ from hypothesis import strategies as st
 
 from tests.schedules.builders import at, next_runs, timing
 from tradewind.model.errors import ScheduleError
+from tradewind.model.schedule_spec import CronSchedule, TimingSpec
 from tradewind.model.states import Dialect
 from tradewind.schedules.cron_syntax import check_cron
 from tradewind.schedules.cron_ticks import CronTicks
+from tradewind.schedules.timing import Timing
+from tradewind.schedules.validity import is_commonplace
 
 seeded = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 
@@ -127,3 +130,29 @@ def test_the_quick_check_accepts_what_croniter_accepts(position: int, field: str
         assert not croniter.is_valid(expression)
     else:
         assert croniter.is_valid(expression)
+
+
+def ordinary_field(least, most, *words):
+    value = st.sampled_from([*map(str, range(least, most + 1)), *words])
+    span = st.just("*") | value | st.tuples(value, value).map("-".join)
+    term = span | st.tuples(span, st.integers(1, 99).map(str)).map("/".join)
+    return st.lists(term, min_size=1, max_size=2).map(",".join)
+
+
+@seeded
+@given(
+    st.tuples(
+        *(ordinary_field(0, 59), ordinary_field(0, 23), ordinary_field(1, 31)),
+        *(ordinary_field(1, 12, "feb", "dec"), ordinary_field(0, 7, "sun", "sat")),
+    ).map(" ".join),
+    clock_changes,
+    st.sampled_from([at("1970-01-01"), at("2024-02-29"), at("2199-12-31")]),
+    st.booleans(),
+    dialects,
+)
+def test_a_commonplace_schedule_needs_no_trial(expression, change, start, catchup, dialect):
+    zone, now = change
+    spec = TimingSpec(CronSchedule(expression), zone, start, catchup=catchup)
+    assert is_commonplace(spec)
+    planned = Timing(spec, dialect).next_run(None, now)
+    assert planned is None or planned.logical_date >= start

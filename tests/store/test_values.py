@@ -57,8 +57,8 @@ def test_the_longest_names_fit_and_are_told_apart_by_their_last_character(world)
         for number, key in enumerate(keys):
             assert transaction.kept_state.get(GetState(owner, key), NOON) == str(number)
             assert [each.json for each in transaction.xcoms.pull(PullXComs(name, name, key))] == [str(number)]
-        transaction.dags.forget_file(paths[0])
-        assert [claim.path for claim in transaction.dags.claims_to(name)] == paths[1:]
+        transaction.dags.forget_files(paths[:1])
+        assert [claim.path for claim in transaction.dags.claims_to([name])] == paths[1:]
     for table in (tables.xcom, tables.task_state_store, tables.dag_file, tables.dag_claim):
         with pytest.raises(IntegrityError), world.store.write() as transaction:
             transaction.connection.execute(

@@ -66,9 +66,13 @@ def check_cron(expression: str) -> None:
 
     Every task executes its DAG file afresh, so ordinary expressions pass without the cost of importing croniter.
     """
-    fields = cron_fields(expression)
-    if len(fields) != 5 or not all(map(_is_ordinary, fields, _FIELDS)):
+    if not is_ordinary_cron(expression):
         parsed_cron(expression)
+
+
+def is_ordinary_cron(expression: str) -> bool:
+    fields = cron_fields(expression)
+    return len(fields) == 5 and all(map(_is_ordinary, fields, _FIELDS))
 
 
 def _is_ordinary(text: str, field: _Field) -> bool:

@@ -9,10 +9,18 @@ from tradewind.model.states import Dialect
 from tradewind.schedules.calendars.holiday_data import UncoveredYear, check_code
 from tradewind.schedules.calendars.rule_ticks import SEARCH_YEARS, RuleTicks
 from tradewind.schedules.calendars.words import describe_calendar
-from tradewind.schedules.cron_syntax import cron_fields
+from tradewind.schedules.cron_syntax import cron_fields, is_ordinary_cron
 from tradewind.schedules.cron_ticks import CronTicks
 
+_COMMON_YEARS = range(1970, 2200)
 _BY_HAND = "For a DAG that is only triggered by hand, write schedule=None."
+
+
+def is_commonplace(spec: TimingSpec) -> bool:
+    """Whether finding its next run is known to succeed, and so need not be tried."""
+    dates = filter(None, (spec.start_date, spec.end_date))
+    is_plain = isinstance(spec.schedule, CronSchedule) and is_ordinary_cron(spec.schedule.expression)
+    return is_plain and all(date.year in _COMMON_YEARS for date in dates)
 
 
 def check_can_fire(spec: TimingSpec, dialect: Dialect | None, now: datetime) -> None:

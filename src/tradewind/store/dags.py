@@ -1,15 +1,16 @@
 """DAGs, their versions, and the files that make them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import asdict
-from sqlalchemy import Connection, bindparam, delete, exists, insert, select
+from sqlalchemy import Connection, Executable, bindparam, delete, exists, insert, select
 
 from tradewind.model.dag_files import DagClaim, DagFile
 from tradewind.model.dag_spec import DagSpec, version_of
 from tradewind.model.dags import DagRecord
 from tradewind.model.states import Dialect
 from tradewind.store.statements import (
+    StructT,
     chunks,
     execute_for_each,
     records,
@@ -25,9 +26,10 @@ _SOME_WITH_SPECS = _WITH_SPECS.where(dag.c.dag_id.in_(bindparam("dag_ids", expan
 _SHOWN = select(*(exists().where(dag.c.present == True, dag.c.file_dialect == each) for each in Dialect))  # noqa: E712
 _SAVE_RECORD = update_by_key(dag)
 _SPEC = select(dag_version.c.spec).where(dag_version.c.version == bindparam("version"))
-_HAS_VERSION = select(dag_version.c.version).where(dag_version.c.version == bindparam("version"))
-_CLAIMS_TO = select_records(dag_claim, DagClaim).where(dag_claim.c.dag_id == bindparam("dag_id"))
-_CLAIMS_BY = select_records(dag_claim, DagClaim).where(dag_claim.c.path == bindparam("path"))
+_SOME_RECORDS = select_records(dag, DagRecord).where(dag.c.dag_id.in_(bindparam("some", expanding=True)))
+_STORED_VERSIONS = select(dag_version.c.version).where(dag_version.c.version.in_(bindparam("some", expanding=True)))
+_CLAIMS_TO = select_records(dag_claim, DagClaim).where(dag_claim.c.dag_id.in_(bindparam("some", expanding=True)))
+_CLAIMS_BY = select_records(dag_claim, DagClaim).where(dag_claim.c.path.in_(bindparam("some", expanding=True)))
 _FILES = select_records(dag_file, DagFile)
 _ADD_DAG, _ADD_VERSION, _ADD_FILE, _ADD_CLAIM = map(insert, (dag, dag_version, dag_file, dag_claim))
 _FORGET_FILE = delete(dag_file).where(dag_file.c.path == bindparam("path"))
@@ -47,6 +49,12 @@ class Dags:
     def record(self, dag_id: str) -> DagRecord | None:
         return next(iter(records(self._connection, DagRecord, _RECORD, {"dag_id": dag_id})), None)
 
+    def records_of(self, dag_ids: Iterable[str]) -> list[DagRecord]:
+        return self._in_chunks(DagRecord, _SOME_RECORDS, dag_ids)
+
+    def _in_chunks(self, kind: type[StructT], query: Executable, keys: Iterable[str]) -> list[StructT]:
+        return [each for some in chunks(keys) for each in records(self._connection, kind, query, {"some": some})]
+
     def with_specs(self, dag_ids: Iterable[str] | None = None) -> list[tuple[DagRecord, DagSpec]]:
         query, batches = (_WITH_SPECS, [None]) if dag_ids is None else (_SOME_WITH_SPECS, chunks(dag_ids))
         return [
@@ -58,8 +66,8 @@ class Dags:
     def ids(self) -> list[str]:
         return list(self._connection.scalars(select(dag.c.dag_id)))
 
-    def add(self, record: DagRecord) -> None:
-        self._connection.execute(_ADD_DAG, asdict(record))
+    def add(self, *new: DagRecord) -> None:
+        execute_for_each(self._connection, _ADD_DAG, list(map(asdict, new)))
 
     def save(self, changed: Iterable[DagRecord]) -> None:
         save_records(self._connection, _SAVE_RECORD, ["dag_id"], changed)
@@ -73,9 +81,15 @@ class Dags:
 
     def add_version(self, spec: DagSpec) -> str:
         version = version_of(spec)
-        if not self._connection.scalar(_HAS_VERSION, {"version": version}):
-            self._connection.execute(_ADD_VERSION, {"version": version, "spec": spec})
+        self.add_versions({version: spec})
         return version
+
+    def add_versions(self, specs: Mapping[str, DagSpec]) -> None:
+        """By version. Those that are stored already are passed over."""
+        for some in chunks(specs):
+            stored = set(self._connection.scalars(_STORED_VERSIONS, {"some": some}))
+            rows = [{"version": version, "spec": specs[version]} for version in some if version not in stored]
+            execute_for_each(self._connection, _ADD_VERSION, rows)
 
     def forget_unused_versions(self, versions: Iterable[str]) -> None:
         execute_for_each(self._connection, _FORGET_UNUSED_VERSION, [{"unused": version} for version in versions])
@@ -87,19 +101,18 @@ class Dags:
     def file_paths(self) -> set[str]:
         return set(self._connection.scalars(select(dag_file.c.path)))
 
-    def replace_file(self, file: DagFile, claims: list[DagClaim]) -> None:
-        self.forget_file(file.path)
-        self._connection.execute(_ADD_FILE, asdict(file))
-        execute_for_each(self._connection, _ADD_CLAIM, [asdict(claim) for claim in claims])
+    def add_files(self, files: Iterable[DagFile], claims: Iterable[DagClaim]) -> None:
+        execute_for_each(self._connection, _ADD_FILE, list(map(asdict, files)))
+        execute_for_each(self._connection, _ADD_CLAIM, list(map(asdict, claims)))
 
-    def forget_file(self, path: str) -> None:
-        self._connection.execute(_FORGET_FILE, {"path": path})
+    def forget_files(self, paths: Iterable[str]) -> None:
+        execute_for_each(self._connection, _FORGET_FILE, [{"path": path} for path in paths])
 
-    def claims_to(self, dag_id: str) -> list[DagClaim]:
-        return records(self._connection, DagClaim, _CLAIMS_TO, {"dag_id": dag_id})
+    def claims_to(self, dag_ids: Iterable[str]) -> list[DagClaim]:
+        return self._in_chunks(DagClaim, _CLAIMS_TO, dag_ids)
 
-    def claims_by(self, path: str) -> list[DagClaim]:
-        return records(self._connection, DagClaim, _CLAIMS_BY, {"path": path})
+    def claims_by(self, paths: Iterable[str]) -> list[DagClaim]:
+        return self._in_chunks(DagClaim, _CLAIMS_BY, paths)
 
     def lost_claims(self) -> list[tuple[DagClaim, str]]:
         """Each claim to an id that another file holds, with that file."""

@@ -17,7 +17,7 @@ from tradewind.worker.ownership import is_users
 
 # Built-in functions by which the clock, chance, files, the network and other programs are reached.
 _OUTSIDE = frozenset(
-    {"now", "utcnow", "today", "time_ns", "localtime", "gmtime"}
+    {"now", "utcnow", "today", "time", "strftime", "time_ns", "localtime", "gmtime"}
     | {"urandom", "random", "getrandbits"}
     | {"open", "stat", "access", "listdir", "scandir"}
     | {"connect", "_connect", "sendall", "fork_exec", "posix_spawn", "system"}
@@ -55,7 +55,7 @@ class Observer:
             builtins.__import__ = self._import
 
     def _note_call(self, frame: FrameType, event: str, function: Any) -> None:
-        if (event == "c_call" and _reaches_outside(function)) or (
+        if (event == "c_call" and function.__name__ in _OUTSIDE and _reaches_outside(function)) or (
             event == "call" and frame.f_code in _READS_ENVIRONMENT
         ):
             self.reads_outside_data = self.reads_outside_data or not _is_harmless(frame)
@@ -101,10 +101,8 @@ def _first_on_path(name: str) -> str:
 
 
 def _reaches_outside(function: Any) -> bool:
-    if function.__name__ in ("time", "strftime"):
-        # A datetime has methods of these names too.
-        return function.__self__ is time
-    return function.__name__ in _OUTSIDE
+    # A datetime has methods of these names too.
+    return function.__name__ not in ("time", "strftime") or function.__self__ is time
 
 
 def _is_harmless(frame: FrameType | None) -> bool:

@@ -20,7 +20,7 @@ from tradewind.model.dag_files import DagFile, FoundDag, ParsedFile
 from tradewind.model.errors import TradewindError
 from tradewind.model.states import Dialect
 from tradewind.schedules.timing import Timing
-from tradewind.schedules.validity import check_can_fire
+from tradewind.schedules.validity import check_can_fire, is_commonplace
 from tradewind.worker import logs, user_code
 from tradewind.worker.alarms import GRACE_SECONDS
 from tradewind.worker.digests import digest_of_file
@@ -101,7 +101,7 @@ def tried_out(found: FoundDag, fallback: Dialect) -> FoundDag:
     msgspec.json.decode(as_line(found), type=FoundDag)
     check_can_fire(found.spec.timing, found.spec.file_dialect, datetime.now(UTC))
     timing = Timing(found.spec.timing, found.spec.file_dialect or fallback)
-    if not timing.is_custom:
+    if not (timing.is_custom or is_commonplace(found.spec.timing)):
         timing.next_run(None, datetime.now(UTC))
     return found
 

@@ -83,7 +83,7 @@ def dag_ids_in_file(installation: Installation, dag: KnownDag) -> set[str]:
     """Those that it makes, or made before it broke."""
     path = dag.record.fileloc
     with installation.store.read() as transaction:
-        claimed = {claim.dag_id for claim in transaction.dags.claims_by(path)}
+        claimed = {claim.dag_id for claim in transaction.dags.claims_by([path])}
         return claimed or Overview(transaction.connection).dag_ids_by_file([path])[path]
 
 
