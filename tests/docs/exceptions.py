@@ -12,7 +12,6 @@ ONLY_PARSED = {
     ("providers.md", "pip install"): "It installs packages, as tests/providers does.",
     ("providers.md", "VENV/bin/python"): "It needs Airflow and the providers.",
     ("workers.md", "tradewind celery worker"): "It needs Redis and a web server, which tests/celery has.",
-    ("workers.md", "python -m tests.chaos"): "It takes minutes. tests/chaos runs its short form.",
 }
 
 # Airflow's and Celery's commands that a sentence names to say that Tradewind lacks them.

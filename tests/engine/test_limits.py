@@ -3,6 +3,8 @@
 import pytest
 
 from tests.engine.world import FAILURE, SKIP, UNSCHEDULED, at, dag, daily, task
+from tradewind.engine import backfill_runs
+from tradewind.model.backfills import Reprocess
 from tradewind.model.schedule_spec import CronSchedule, TimingSpec
 from tradewind.model.states import Dialect, TriggerRule
 
@@ -95,3 +97,15 @@ def test_a_run_that_is_cleared_while_its_task_is_being_stopped_waits_for_a_place
     world.end("a", FAILURE)
     assert ([run.state for run in world.runs()], world.running) == (["running", "queued"], ["a", "b"])
     assert [run.state for run in world.drain().runs()] == ["success", "success"]
+
+
+def test_a_backfill_that_takes_over_a_run_that_is_being_stopped_waits_for_a_place(world):
+    world.save(dag(task("a"), timing=daily("2024-03-03"), max_active_runs=1))
+    first = world.backfill("2024-03-01", "2024-03-01", max_active_runs=1)
+    with world.command() as (_, turn, state):
+        backfill_runs.cancel(turn, state, first, "Cancelled.")
+    assert [run.state for run in world.runs()] == ["failed", "running"]
+
+    world.backfill("2024-03-01", "2024-03-01", reprocess=Reprocess.FAILED_TASKS)
+    assert [run.state for run in world.runs()] == ["failed", "running"]
+    assert {run.state for run in world.drain().runs()} == {"success"}

@@ -32,7 +32,9 @@ def _take_dates(turn: Turn, dag: DagState, walk: BackfillWalk) -> bool:
         if number and dag.under_way.is_turn_full:
             break
         run = turn.history.run_dated(dag.record.dag_id, planned.logical_date)
-        has_place = run is not None and dag.is_rival(run.run_id, walk.backfill.id)
+        # One that has ended is counted until its attempts are dead, also where there was no place for it.
+        may_keep = run is not None and (run.state is RunState.RUNNING or room >= 0)
+        has_place = run is not None and may_keep and dag.is_rival(run.run_id, walk.backfill.id)
         if room <= 0 and not has_place:
             return room < dag.free_places(walk.backfill.id)
         if run is None:
