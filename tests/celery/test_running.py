@@ -96,6 +96,25 @@ def test_a_log_and_a_pushed_value_show_while_the_task_runs(shared):
     assert log_of(shared, "live").endswith("The attempt ended: success\n")
 
 
+def test_what_callbacks_push_is_stored(shared):
+    before = """
+        def seen(context):
+            time.sleep(1)
+            context["ti"].xcom_push("first", 1)
+
+        def unseen(context):
+            getattr(context["ti"], "xcom_" + "push")("return_value", "replaced")
+
+        def read(ti):
+            return note(ti.xcom_pull("a", key="first")) or "returned"
+    """
+    body = "task(lambda: None, on_success_callback=seen) >> task(read, 'b', on_success_callback=unseen)"
+    write(shared, "pushing", body, before)
+    reaches(shared, "pushing", "success", "b")
+    assert shared.lines("pushing") == ["1"]
+    wait_until(lambda: xcoms(shared, "pushing") == {"first": 1, "return_value": "replaced"})
+
+
 def test_a_large_log_and_a_large_value_arrive_whole(shared):
     before = """
         def large():
@@ -177,6 +196,8 @@ def test_a_token_is_good_for_one_claim_and_a_key_for_one_attempt(shared):
     assert [ask(variable, key).status_code for key in ("mine", "theirs", token)] == [200, 403, 403]
     others_state = {"type": "GetState", "owner": ["claimed", run_id, "b", -1], "key": "k"}
     assert "only its own" in ask(others_state).json()["refusal"]
+    others_xcom = {"type": "PushLateXCom", "after": [others_state["owner"], 1, other_id], "key": "k", "json": "1"}
+    assert "its own try" in ask(others_xcom).json()["refusal"]
     assert post("reports", {"padding": "x" * (5 << 20)}, "theirs").status_code == 403
     assert post("reports", {"host": "far", "reports": [{"attempt_id": "../x"}]}).status_code == 400
     for secret in (token, "mine", f"{attempt_id}.mine"):

@@ -1,8 +1,10 @@
 """Callbacks and triggers in real processes."""
 
+import json
 import signal
 
 from tests.support.home import wait_until
+from tradewind.model.calls import PullXComs
 
 HEADER = """
     import asyncio, os, signal, time
@@ -144,3 +146,90 @@ def test_a_trigger_that_kills_its_process_fails_only_its_own_task(home):
     assert (crashed.state, "SIGKILL" in home.log("crash", crashed.run_id, "crash")) == ("failed", True)
     (home.out / "sound").touch()
     assert home.finished_runs("sound")[0].state == "success"
+
+
+PUSHES = """
+    def pushes(context):
+        time.sleep(0.3)
+        context["ti"].xcom_push("state", f"{context['ti'].state} {context['ti'].try_number}")
+
+    def pushes_unseen(context):
+        getattr(context["ti"], "xcom_" + "push")("state", "called back")
+        note("pushed")
+"""
+
+
+def xcoms(home, dag_id):
+    with home.store.read() as transaction:
+        found = transaction.xcoms.pull(PullXComs(dag_id, home.runs(dag_id)[0].run_id, "state"))
+    return {each.task_id: json.loads(each.json) for each in found}
+
+
+def test_the_next_task_sees_what_a_callback_pushed(home):
+    body = """
+    with DAG("d", **ONCE):
+        @task(on_retry_callback=pushes, on_failure_callback=pushes, retries=1, retry_delay=0)
+        def fails(ti):
+            note(f"at first {ti.xcom_pull('fails', key='state')}")
+            raise OSError
+
+        @task(trigger_rule="all_done")
+        def reads(ti):
+            note(list(ti.xcom_pull(["works", "fails", "slow"], key="state")))
+
+        works = task(lambda: None, task_id="works", on_success_callback=[pushes])
+        limit = timedelta(seconds=0.1)
+        slow = task(lambda: time.sleep(60), task_id="slow", on_failure_callback=pushes, execution_timeout=limit)
+        [works(), fails(), slow()] >> reads()
+    """
+    home.write("d.py", HEADER + PUSHES + body)
+    home.start_scheduler()
+    home.finished_runs("d")
+    assert home.lines("notes") == ["at first None", "at first None", "['success 1', 'failed 2', 'failed 1']"]
+
+
+def test_a_push_after_the_report_is_stored(home):
+    body = """
+    with DAG("d", on_failure_callback=pushes, **ONCE):
+        unseen = task(lambda ti: ti.xcom_push("state", "ran"), task_id="unseen", on_success_callback=pushes_unseen)
+        killed = task(lambda: os._exit(1), task_id="killed", on_failure_callback=pushes)
+        last = task(lambda: 1 / 0, task_id="last", trigger_rule="all_done")
+        [unseen(), killed()] >> last()
+    """
+    home.write("d.py", HEADER + PUSHES + body)
+    home.start_scheduler()
+    home.finished_runs("d")
+    wait_until(lambda: xcoms(home, "d") == {"unseen": "called back", "killed": "failed 1", "last": "failed 1"})
+
+
+def test_a_push_after_the_report_does_not_land_on_the_next_try(home):
+    body = """
+    def waits(context):
+        while not (OUT / "go").exists():
+            time.sleep(0.05)
+        pushes_unseen(context)
+
+    with DAG("d", **ONCE):
+        task(lambda ti: 1 / (ti.try_number - 1), task_id="a", on_retry_callback=waits, retries=1, retry_delay=0)()
+    """
+    home.write("d.py", HEADER + PUSHES + body)
+    home.start_scheduler()
+    [run] = home.finished_runs("d")
+    (home.out / "go").touch()
+    wait_until(lambda: home.lines("notes") == ["pushed"])
+    assert xcoms(home, "d") == {} and "'state' is not stored" in home.log("d", run.run_id, "a")
+
+
+def test_a_term_during_a_callback_that_runs_first_leaves_the_task_its_result(home):
+    body = """
+    def stopped(context):
+        context["ti"].xcom_push("state", "pushed")
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(60)
+
+    with DAG("d", **ONCE):
+        task(lambda: None, task_id="a", on_success_callback=stopped)()
+    """
+    home.write("d.py", HEADER + body)
+    home.start_scheduler()
+    assert home.finished_runs("d")[0].state == "success" and xcoms(home, "d") == {"a": "pushed"}

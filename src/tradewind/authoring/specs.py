@@ -202,6 +202,13 @@ def _check_schedulable(dag: DAG, timing: TimingSpec) -> None:
         ) from None
 
 
+def _names_a_push(callbacks: Iterable[object]) -> bool:
+    # Tasks fork from the same parent, and have no use for it.
+    from tradewind.authoring.callback_code import names_a_push
+
+    return names_a_push(each for given in callbacks for each in as_list(given))
+
+
 def _task_spec(
     task: BaseOperator, timing: TimingSpec, dialect: Dialect, weights: Sequence[int], indirect: Sequence[str]
 ) -> TaskSpec:
@@ -215,6 +222,7 @@ def _task_spec(
         raise InvalidArgument(f"`retry_policy` of {task!r} must be a RetryPolicy, such as ExceptionRetryPolicy.")
     first_priority, *later_priorities = (max(-_LARGEST, min(weight, _LARGEST)) for weight in weights)
     group, over, outlets = task.task_group, task.expansion, _asset_references(task.outlets)
+    callbacks = (task.on_success_callback, task.on_failure_callback, task.on_retry_callback, task.on_skipped_callback)
     return TaskSpec(
         task_id=str(task.task_id),
         operator=task.operator_name,
@@ -248,13 +256,8 @@ def _task_spec(
         teardown_fails_run=bool(task.is_teardown and task.on_failure_fail_dagrun),
         indirect_setups=() if task.is_teardown else tuple(indirect),
         indirect_scope=tuple(indirect) if task.is_teardown else (),
-        has_callbacks=bool(
-            task.on_success_callback
-            or task.on_failure_callback
-            or task.on_retry_callback
-            or task.on_skipped_callback
-            or (task.email and (task.email_on_failure or task.email_on_retry))
-        ),
+        has_callbacks=any(callbacks) or bool(task.email and (task.email_on_failure or task.email_on_retry)),
+        calls_back_first=any(callbacks) and _names_a_push(callbacks),
         # Airflow 3 has no SLAs, and ignores the argument.
         sla_seconds=None if dialect is Dialect.AIRFLOW_3 else _seconds(task.sla, "sla") or None,
         inlets=_asset_references(task.inlets),

@@ -173,7 +173,8 @@ class ActiveRun:
         self.ready.discard(instance.key)
         self.live[attempt_id] = instance
         self.instances.set_state(turn.changes, instance, TaskState.RUNNING if queue is None else TaskState.QUEUED)
-        turn.changes.start_attempt(StartAttempt(attempt_id, self.run, instance, self.graph.fileloc, queue))
+        start = StartAttempt(attempt_id, self.run, instance, self.graph.fileloc, queue, task.calls_back_first)
+        turn.changes.start_attempt(start)
 
     def attempt_claimed(self, turn: Turn, attempt_id: str, claimed_at: datetime) -> None:
         instance = self.live[attempt_id]

@@ -1,7 +1,8 @@
 """What users' code may ask of the installation. Each call names the type of its answer."""
 
 from datetime import datetime
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from enum import StrEnum
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
 
@@ -32,6 +33,34 @@ class PushXCom(Call[None], frozen=True):
     answer_type: ClassVar[Any] = None
     key: str
     json: str
+
+
+class EndedTry(NamedTuple):
+    """The try that a callback is about. It is known by its attempt, or else by an instant at which it had ended."""
+
+    task: TaskKey
+    number: int
+    attempt_id: str | None = None
+    ended_by: datetime | None = None
+
+
+class Landing(StrEnum):
+    STORED = "stored"
+    # The try's outcome is yet to be committed, and would bring back the value that this replaces.
+    TOO_EARLY = "too_early"
+    # The task was cleared, marked or deleted since, or has begun another try.
+    OUTDATED = "outdated"
+
+
+class PushLateXCom(Call[Landing], frozen=True):
+    """Set an XCom from a callback, after the try's outcome has been reported."""
+
+    answer_type: ClassVar[Any] = Landing
+    after: EndedTry
+    key: str
+    json: str
+    # The outcome has a value under this key.
+    replaces: bool = False
 
 
 class PullXComs(Call[list[XCom]], frozen=True):
@@ -199,6 +228,7 @@ class Seal(Call[str], frozen=True):
 
 AnyCall = (
     PushXCom
+    | PushLateXCom
     | PullXComs
     | PullItem
     | FindIndexesWithResults

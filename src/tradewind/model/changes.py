@@ -24,6 +24,8 @@ class StartAttempt(Struct, frozen=True):
     fileloc: str
     # None for one that the leader runs on its own machine.
     queue: str | None = None
+    # See TaskSpec.
+    calls_back_first: bool = False
 
 
 class DeferredTask(Struct, frozen=True, tag=True):

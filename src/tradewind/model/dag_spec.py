@@ -66,6 +66,8 @@ class TaskSpec(Struct, frozen=True, omit_defaults=True):
     indirect_scope: tuple[str, ...] = ()
     # It has a callback or an email address for its end, which must be used even if its process dies.
     has_callbacks: bool = False
+    # One of them pushes an XCom, which the tasks after it are to see. So they run before its result is reported.
+    calls_back_first: bool = False
     sla_seconds: float | None = None
     inlets: tuple[AssetRef | AliasRef, ...] = ()
     outlets: tuple[AssetRef | AliasRef, ...] = ()

@@ -11,6 +11,7 @@ from tradewind.config.keys import Cipher
 from tradewind.config.settings import Settings
 from tradewind.model import calls
 from tradewind.model.errors import TradewindError
+from tradewind.scheduler.late_xcoms import push_late
 from tradewind.scheduler.run_requests import question_before, trigger_for_task
 from tradewind.store.database import StoreError
 from tradewind.store.store import Store
@@ -54,6 +55,8 @@ class Calls:
         match call:
             case calls.PushXCom():
                 raise TradewindError("An XCom can be pushed only inside a running task.")
+            case calls.PushLateXCom():
+                return push_late(store, call)
             case calls.TriggerRun():
                 return trigger_for_task(store, self._settings, call)
             case calls.Seal():

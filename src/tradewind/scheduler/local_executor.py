@@ -72,7 +72,8 @@ class LocalExecutor:
         attempt_id, instance = start.attempt_id, start.instance
         watch = self._watches[attempt_id] = _Watch(attempt_id, self._log_of(attempt_id, instance), instance.started_at)
         station = str(self._station.state) if self._station else None
-        self._try_launching(watch, TaskJob(attempt_id, start.run, instance, start.fileloc, None, is_guarded, station))
+        job = TaskJob(attempt_id, start.run, instance, start.fileloc, None, is_guarded, station, start.calls_back_first)
+        self._try_launching(watch, job)
         self._check_in(watch, _CHECK_SECONDS)
 
     def _try_launching(self, watch: _Watch, job: TaskJob) -> None:

@@ -43,6 +43,11 @@ def fitting_xcoms(pushed: dict[str, str], database: Database) -> dict[str, str]:
     return {key: json for key, json in pushed.items() if _excess(json, database) is None}
 
 
+def fault_of_late_xcom(key: str, json: str, database: Database) -> str | None:
+    excess = _excess(json, database)
+    return excess and f"The XCom {key!r} is {excess}. Pass the name of a file instead, or {_REMEDY}"
+
+
 def fitting_resumption(resumption: Resumption, owner: TaskKey, database: Database) -> Resumption:
     fault = next(filter(None, (fault_of_xcom(owner, key, json) for key, json in resumption.xcoms.items())), None)
     # Its payload is stored as JSON within JSON, and is measured so.

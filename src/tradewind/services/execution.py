@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 
 from tradewind.model.assignments import PROTOCOL, Assignment, Greeting, Reply, Report, Reports, Request, Standing
-from tradewind.model.calls import DeleteState, GetState, SetState
+from tradewind.model.calls import DeleteState, EndedTry, GetState, PushLateXCom, SetState
 from tradewind.model.errors import UnavailableError
 from tradewind.scheduler.calls import Calls
 from tradewind.scheduler.leadership import tell_leader
@@ -110,4 +110,6 @@ class Execution:
             and call.owner != row.key
         ):
             return Answer(refusal="On a worker, a task can use only its own state store.")
+        if isinstance(call, PushLateXCom) and call.after != EndedTry(row.key, row.try_number, row.attempt_id):
+            return Answer(refusal="On a worker, a callback can push only the XComs of its own try.")
         return self._calls.answer_now(call)

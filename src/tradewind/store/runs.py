@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
 
 from tradewind.model.calls import FindRuns
 from tradewind.model.dags import PassedTick
-from tradewind.model.runs import Run, TaskInstance
+from tradewind.model.runs import Run, TaskInstance, TaskKey
 from tradewind.model.states import FINISHED_RUN_STATES, RunState, RunType, TaskState
 from tradewind.store.statements import chunks, records, select_records
 from tradewind.store.tables import attempt, passed_tick, run, task_instance
@@ -102,6 +102,17 @@ class Runs:
             for some in chunks(task_ids)
             for instance in records(self._connection, TaskInstance, _SOME_INSTANCES, key | {"task_ids": some})
         ]
+
+    def instance(self, key: TaskKey) -> TaskInstance | None:
+        query = _SOME_INSTANCES.where(task_instance.c.map_index == key.map_index)
+        wanted = {"dag_id": key.dag_id, "run_id": key.run_id, "task_ids": [key.task_id]}
+        return next(iter(records(self._connection, TaskInstance, query, wanted)), None)
+
+    def end_of_attempt(self, attempt_id: str) -> datetime | None:
+        ended_at: datetime | None = self._connection.scalar(
+            select(attempt.c.ended_at).where(attempt.c.id == attempt_id)
+        )
+        return ended_at
 
     def deferred(self, dag_ids: Collection[str]) -> list[TaskInstance]:
         batches = ({"dag_ids": some} for some in chunks(dag_ids))

@@ -18,7 +18,7 @@ from tradewind.engine import run_rows, tries
 from tradewind.engine.active_run import ActiveRun
 from tradewind.engine.graph import Graph
 from tradewind.engine.turn import Policy, Turn
-from tradewind.model.calls import AnswerT, Call
+from tradewind.model.calls import AnswerT, Call, EndedTry
 from tradewind.model.runs import Outcome, Result, Run, TaskInstance, TaskKey
 from tradewind.model.states import FINISHED_RUN_STATES, RunState, TaskState
 from tradewind.store.journal import Journal
@@ -80,6 +80,7 @@ class ByHand:
                     on_error=errors.append,
                 )
             self._conclude(instance, replace(outcome, xcoms=runtime.pushed))
+            runtime.go_on_after(EndedTry(instance.key, instance.try_number, ended_by=datetime.now(UTC)))
             for work in afterwards:
                 work()
         if errors:

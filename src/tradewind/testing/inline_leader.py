@@ -22,7 +22,7 @@ from tradewind.authoring.runtime import InProcess, using_runtime
 from tradewind.config.settings import current_settings
 from tradewind.engine.turn import Policy
 from tradewind.model.callbacks import Callback
-from tradewind.model.calls import AnswerT, Call, Triggered, TriggerRun
+from tradewind.model.calls import AnswerT, Call, EndedTry, Triggered, TriggerRun
 from tradewind.model.changes import StartAttempt
 from tradewind.model.deferrals import Resumption
 from tradewind.model.errors import TradewindError
@@ -105,6 +105,7 @@ class InlineLeader:
             self._leader.attempt_ended(start.attempt_id, outcome)
             if afterwards:
                 self._leader.step(partial(datetime.now, UTC))
+                runtime.go_on_after(EndedTry(instance.key, instance.try_number, start.attempt_id))
             for work in afterwards:
                 work()
 

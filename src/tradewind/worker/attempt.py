@@ -22,7 +22,7 @@ from tradewind.config.home import Home
 from tradewind.config.keys import Cipher
 from tradewind.config.settings import Settings
 from tradewind.model import shortages
-from tradewind.model.calls import Seal
+from tradewind.model.calls import EndedTry, Seal
 from tradewind.model.runs import NOT_MAPPED, Outcome, Result
 from tradewind.worker import logs, masked_output, permits, user_code
 from tradewind.worker.attempt_files import AttemptFiles, Claim
@@ -58,9 +58,8 @@ def run_attempt(job: TaskJob, link: Link, settings: Settings) -> None:
     link.tell(AttemptEnded(job.attempt_id, outcome))
     if attempt.afterwards:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        with calling_back(link):
-            for work in attempt.afterwards:
-                work()
+        attempt.runtime.go_on_after(EndedTry(job.instance.key, job.instance.try_number, job.attempt_id))
+        attempt.call_back()
     # On a full disk only this process keeps the outcome, until it is committed and its claim is removed.
     while not is_saved:
         time.sleep(_SHORTAGE_SECONDS)
@@ -89,14 +88,15 @@ class _Attempt:
         self._settings = settings
         self._home = home
         self._cipher = _SealedElsewhere(link) if job.station else None
-        self._runtime = TaskRuntime(link, job)
+        self._link = link
+        self.runtime = TaskRuntime(link, job)
         self._pid = os.getpid()
         self._was_cut_short = self._has_loaded = False
 
     def run(self) -> Outcome:
         job, started_at = self._job, datetime.now(UTC)
         os.environ[ATTEMPT_VARIABLE] = job.attempt_id
-        use_runtime(self._runtime)
+        use_runtime(self.runtime)
         signal.signal(signal.SIGTERM, self._on_terminate)
         try:
             outcome = self._load_and_execute()
@@ -118,14 +118,34 @@ class _Attempt:
             family = Family(job.attempt_id, self._pid, self._settings.killed_task_cleanup_time)
             while family.press():
                 time.sleep(POLL_SECONDS)
+        if job.calls_back_first and self.afterwards:
+            self._call_back_first()
         outcome.reason = outcome.reason and storable(redact_line(outcome.reason), _MAX_REASON_CHARACTERS)
         outcome.label = outcome.label and redact_line(outcome.label)
-        outcome.xcoms, outcome.started_at, outcome.ended_at = self._runtime.pushed, started_at, datetime.now(UTC)
+        outcome.xcoms, outcome.started_at, outcome.ended_at = self.runtime.pushed, started_at, datetime.now(UTC)
         if not (job.trial and job.trial.render_only):
             log.info("The attempt ended: %s", outcome.result.replace("_", " "))
         logs.flush_output()
         masked_output.catch_up()
         return outcome
+
+    def call_back(self) -> None:
+        afterwards, self.afterwards = self.afterwards, []
+        with calling_back(self._link):
+            for work in afterwards:
+                work()
+
+    def _call_back_first(self) -> None:
+        """The outcome is not saved yet, so the task's deadline and a TERM must not end this process."""
+        if self._claim:
+            self._claim.set_deadline(None)
+        with contextlib.suppress(AirflowTaskTerminated):
+            signal.signal(signal.SIGTERM, self._on_terminate)
+            self.call_back()
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        if os.getpid() != self._pid:
+            os._exit(0)
+        faulthandler.cancel_dump_traceback_later()
 
     def _load_and_execute(self) -> Outcome:
         job, instance, settings = self._job, self._job.instance, self._settings

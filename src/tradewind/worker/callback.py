@@ -8,19 +8,20 @@ import time
 from collections.abc import Iterator
 
 from tradewind.authoring.callbacks import run_callback
-from tradewind.authoring.runtime import use_runtime
+from tradewind.authoring.runtime import Runtime, use_runtime
 from tradewind.authoring.time_limits import raising_after
 from tradewind.config import archives
 from tradewind.config.settings import Settings
 from tradewind.model.callbacks import Callback
+from tradewind.model.calls import EndedTry
 from tradewind.model.runs import TaskKey
 from tradewind.worker import logs
 from tradewind.worker.alarms import CALLBACK_SECONDS, GRACE_SECONDS
 from tradewind.worker.attempt_files import AttemptFiles
-from tradewind.worker.link import Link
+from tradewind.worker.link import Link, TaskRuntime
 from tradewind.worker.load_errors import describe_failure
 from tradewind.worker.loading import load_dag
-from tradewind.worker.messages import CallbackJob, CallbackTaken
+from tradewind.worker.messages import CallbackJob, CallbackTaken, TaskJob
 
 _UPDATE_SECONDS = 15
 
@@ -56,7 +57,7 @@ def run_callback_job(job: CallbackJob, link: Link, settings: Settings) -> None:
         # On a full disk the alert matters more than its log.
         output = os.open(os.devnull, os.O_WRONLY)
     logs.redirect_output(output)
-    use_runtime(link)
+    use_runtime(_runtime_of(job, link))
     with calling_back(link):
         log.info("Calling back for %s of %s: %s", callback.run_id, callback.dag_id, callback.occasion.replace("_", " "))
         if callback.deferral:
@@ -67,6 +68,16 @@ def run_callback_job(job: CallbackJob, link: Link, settings: Settings) -> None:
         else:
             dag = load_dag(callback.fileloc, callback.dag_id, job.run.dialect, task_id=None)
             run_callback(dag, callback, job.run, job.instance, job.causes)
+
+
+def _runtime_of(job: CallbackJob, link: Link) -> Runtime:
+    """What it pushes goes to the task whose context it gets."""
+    callback, instance = job.callback, job.instance
+    if instance is None or callback.task_id is None or callback.deferral:
+        return link
+    runtime = TaskRuntime(link, TaskJob(callback.id, job.run, instance, callback.fileloc))
+    runtime.go_on_after(EndedTry(instance.key, callback.try_number, ended_by=callback.created_at))
+    return runtime
 
 
 def _await_file(path: str) -> None:

@@ -16,7 +16,20 @@ import msgspec
 from msgspec import Struct
 
 from tradewind.config.home import Home
-from tradewind.model.calls import AnswerT, AnyCall, Call, DeleteState, GetState, PullXComs, PushXCom, SetState, XCom
+from tradewind.model.calls import (
+    AnswerT,
+    AnyCall,
+    Call,
+    DeleteState,
+    EndedTry,
+    GetState,
+    Landing,
+    PullXComs,
+    PushLateXCom,
+    PushXCom,
+    SetState,
+    XCom,
+)
 from tradewind.model.errors import TradewindError
 from tradewind.model.runs import RETURN_VALUE_KEY
 from tradewind.model.xcom_limits import fault_of_tasks_xcoms, fault_of_xcom
@@ -182,6 +195,11 @@ class TaskRuntime:
         self._job = job
         # A trial is recorded nowhere, so its task state lasts only as long as it does.
         self._trial_state: dict[str, SetState] = {}
+        self._ended: EndedTry | None = None
+
+    def go_on_after(self, ended: EndedTry) -> None:
+        """The outcome has been reported, so what callbacks push from now on has to be stored by itself."""
+        self._ended, self.pushed = ended, dict(self.pushed)
 
     def ask(self, call: Call[AnswerT]) -> AnswerT:
         if isinstance(call, PushXCom):
@@ -209,10 +227,18 @@ class TaskRuntime:
         total_bytes = self._pushed_bytes + len(call.json) - len(self.pushed.get(call.key, ""))
         if fault := fault_of_tasks_xcoms(call.key, len(self.pushed) + (call.key not in self.pushed), total_bytes):
             raise TradewindError(fault)
+        if self._ended and not self._job.trial:
+            self._push_late(PushLateXCom(self._ended, call.key, call.json, replaces=call.key in self.pushed))
         self.pushed[call.key], self._pushed_bytes = call.json, total_bytes
         # Other tasks may read a pushed value while this one runs. The return value comes with the outcome.
-        if call.key != RETURN_VALUE_KEY and not self._job.trial:
+        if call.key != RETURN_VALUE_KEY and not (self._job.trial or self._ended):
             self._link.tell(XComsPushed(self._job.attempt_id, {call.key: call.json}))
+
+    def _push_late(self, call: PushLateXCom) -> None:
+        while (landing := self._link.ask(call)) is Landing.TOO_EARLY:
+            time.sleep(_RECONNECT_SECONDS)
+        if landing is Landing.OUTDATED:
+            log.warning("The XCom %r is not stored, as its task has since been cleared, marked or retried.", call.key)
 
     def _pull(self, call: PullXComs) -> list[XCom]:
         me = self._job.instance

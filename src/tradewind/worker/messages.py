@@ -45,6 +45,8 @@ class TaskJob(Struct, tag=True):
     is_guarded: bool = False
     # On a Celery worker: the folder that stands in for the home's, for its files, its log and its socket.
     station: str | None = None
+    # See TaskSpec.
+    calls_back_first: bool = False
 
 
 class RenderJob(Struct, tag=True):

@@ -15,6 +15,7 @@ from tradewind.config.sensitive import STARS
 from tradewind.model.assignments import is_attempt_id
 from tradewind.model.errors import ConfigError, UnavailableError
 
+_CALLS_BACK_FIRST = "calls_back_first"
 TASK_NAME = "tradewind.claim_attempt"
 _TIMEOUT_SECONDS = 5
 
@@ -24,6 +25,8 @@ log = logging.getLogger(__name__)
 class Ticket(NamedTuple):
     attempt_id: str
     token: str
+    # See TaskSpec. It comes this way, as the web server would have to read the whole DAG to put it in the order.
+    calls_back_first: bool = False
 
 
 class BrokerError(UnavailableError):
@@ -99,7 +102,12 @@ class Broker:
         with self._connected() as connection:
             self._producer = self._producer or amqp.Producer(connection, auto_declare=False)
             message = amqp.create_task_message(
-                ticket.attempt_id, TASK_NAME, ticket, argsrepr="(...)", ignore_result=True
+                ticket.attempt_id,
+                TASK_NAME,
+                ticket[:2],
+                {_CALLS_BACK_FIRST: True} if ticket.calls_back_first else {},
+                argsrepr="(...)",
+                ignore_result=True,
             )
             amqp.send_task_message(self._producer, TASK_NAME, message, queue=queue, declare=[])
 
@@ -158,7 +166,7 @@ def check_broker(address: BrokerAddress) -> None:
 
 def _ticket_in(message: Any) -> Ticket | None:
     with contextlib.suppress(Exception):
-        (attempt_id, token), *_ = message.decode()
+        (attempt_id, token), options, *_ = message.decode()
         if message.headers["task"] == TASK_NAME and is_attempt_id(attempt_id) and isinstance(token, str):
-            return Ticket(attempt_id, token)
+            return Ticket(attempt_id, token, _CALLS_BACK_FIRST in options)
     return None

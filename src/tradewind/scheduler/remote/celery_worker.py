@@ -51,6 +51,7 @@ class _Taken(Held):
         self.is_claimed = token is None
         self.name = attempt_id
         self.libraries: tuple[str, ...] = ()
+        self.calls_back_first = False
         self.out_of_step_since: float | None = None
         self.log = OutgoingLog(log_path)
         self.has_log_backlog = False
@@ -158,6 +159,7 @@ class CeleryWorker(Station):
             return
         # A new key each time, so that this worker too is refused if the ticket comes again after the attempt ran.
         taken = _Taken(attempt_id, secrets.token_urlsafe(32), self._files.log_path(attempt_id), ticket.token)
+        taken.calls_back_first = ticket.calls_back_first
         try:
             with open(
                 os.open(self._files.key_path(attempt_id), os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600), "w"
@@ -254,7 +256,8 @@ class CeleryWorker(Station):
             # By the clock that its execution_timeout is measured on.
             instance.started_at = datetime.now(UTC)
         fileloc = dag_copies.local_path(order, self._settings.dags_folder)
-        self._executor.start(StartAttempt(held.attempt_id, order.run, instance, fileloc), is_guarded=True)
+        start = StartAttempt(held.attempt_id, order.run, instance, fileloc, calls_back_first=held.calls_back_first)
+        self._executor.start(start, is_guarded=True)
 
     def _launch(self, job: TaskJob) -> Child:
         held = self._held[job.attempt_id]

@@ -204,7 +204,9 @@ class Dispatcher:
             self._local.start(start, is_guarded=self._is_shared)
             return
         self._publisher = self._publisher or Publisher(self._broker, self._namespace)
-        self._publisher.add(start.queue, Ticket(start.attempt_id, self._tokens[start.attempt_id]))
+        self._publisher.add(
+            start.queue, Ticket(start.attempt_id, self._tokens[start.attempt_id], start.calls_back_first)
+        )
 
     def stop(self, attempt_id: str) -> None:
         """One that runs elsewhere learns of it from the reply to its next heartbeat."""
