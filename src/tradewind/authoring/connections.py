@@ -67,7 +67,9 @@ class Connection:
     def get(cls, conn_id: str) -> "Connection":
         found = None
         if conn_id:
-            found = _in_process.get(conn_id) or look_up(lambda backend: backend.get_connection(conn_id=conn_id))
+            found = _in_process.get(conn_id) or look_up(
+                "connection", conn_id, lambda backend: backend.get_connection(conn_id=conn_id)
+            )
         if found is None:
             # Providers and DAG files match on these words.
             raise AirflowNotFoundException(f"The conn_id `{conn_id}` isn't defined")

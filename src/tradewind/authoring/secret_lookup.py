@@ -5,11 +5,12 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tradewind.authoring.configuration import conf
-from tradewind.authoring.exceptions import AirflowConfigException
+from tradewind.authoring.exceptions import AirflowConfigException, AirflowException
 from tradewind.authoring.utilities import import_string
 
 if TYPE_CHECKING:
@@ -21,12 +22,18 @@ T = TypeVar("T")
 _BACKEND_SETTINGS = (("workers", "secrets_backend"), ("secrets", "backend"))
 
 _in_front: list[BaseSecretsBackend] = []
+# A backend may look up its own credentials, which must then come from a later place.
+_under_way: ContextVar[tuple[tuple[int, str, str], ...]] = ContextVar("under_way", default=())
 
 log = logging.getLogger("airflow.secrets")
 
 
 class AirflowSecretsBackendAccessDenied(PermissionError):
     """A backend raises this to forbid looking any further."""
+
+
+class SecretsBackendError(AirflowException):
+    """Of no class that means "not found", which callers answer with a default."""
 
 
 @cache
@@ -64,18 +71,37 @@ def all_backends() -> list[BaseSecretsBackend]:
     return [*_in_front, *configured_backends(), EnvironmentVariablesBackend(), MetastoreBackend()]
 
 
-def look_up(ask: Callable[[Any], T | None], *, in_store: bool = True) -> T | None:
-    """The first answer. Only a configured backend may fail and be passed over, as it is in Airflow."""
+def look_up(kind: str, name: str, ask: Callable[[Any], T | None], *, in_store: bool = True) -> T | None:
+    """The first answer. What comes after a backend that is out of order may be stale, so the search ends there."""
     *configured, environment, store = all_backends()
     for backend in configured:
-        try:
-            if (found := ask(backend)) is not None:
-                return found
-        except NotImplementedError:
-            continue
-        except AirflowSecretsBackendAccessDenied:
-            raise
-        except Exception:
-            log.exception("The secrets backend %s failed. Looking in the next place.", type(backend).__name__)
+        if (found := _ask_configured(backend, kind, name, ask)) is not None:
+            return found
     found = ask(environment)
     return ask(store) if found is None and in_store else found
+
+
+def _ask_configured(backend: object, kind: str, name: str, ask: Callable[[Any], T | None]) -> T | None:
+    question = (id(backend), kind, name)
+    if question in _under_way.get():
+        return None
+    token = _under_way.set((*_under_way.get(), question))
+    try:
+        return ask(backend)
+    except NotImplementedError:
+        return None
+    except (AirflowSecretsBackendAccessDenied, SecretsBackendError):
+        raise
+    except Exception as error:
+        from tradewind.authoring.backend_errors import is_about_name
+
+        who, what = type(backend).__name__, type(error).__name__
+        if not is_about_name(error, name):
+            raise SecretsBackendError(
+                f"The secrets backend {who} failed with {what}, so the {kind} {name!r} is not known. Mend the backend, "
+                "or have it return None if this means that it has no such entry."
+            ) from error
+        log.warning("The secrets backend %s does not give the %s %r (%s). Looking further.", who, kind, name, what)
+        return None
+    finally:
+        _under_way.reset(token)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from contextlib import suppress
 from enum import Enum
 from types import SimpleNamespace
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from tradewind.authoring.arguments import NOTSET, Unsupported
 from tradewind.authoring.masking import mask_secret, mask_stored_text
 from tradewind.authoring.runtime import ask
-from tradewind.authoring.secret_lookup import look_up
+from tradewind.authoring.secret_lookup import SecretsBackendError, look_up
 from tradewind.model.calls import DeleteVariable, GetVariable, SetVariable
 from tradewind.model.secrets import VariableRecord
 
@@ -54,7 +55,7 @@ class Variable:
 
     @staticmethod
     def get_variable_from_secrets(key: str) -> Any:
-        value = look_up(lambda backend: backend.get_variable(key=key))
+        value = look_up("variable", key, lambda backend: backend.get_variable(key=key))
         if isinstance(value, str):
             mask_stored_text(value, key)
         else:
@@ -67,8 +68,10 @@ class Variable:
     ) -> None:
         text = json.dumps(value, indent=2) if serialize_json else str(value)
         mask_stored_text(text, key)
-        if look_up(lambda backend: backend.get_variable(key=key), in_store=False) is not None:
-            log.warning("The variable %s is saved, but a secrets backend or the environment overrides it.", key)
+        # The backend is asked only for the sake of the warning.
+        with suppress(SecretsBackendError):
+            if look_up("variable", key, lambda backend: backend.get_variable(key=key), in_store=False) is not None:
+                log.warning("The variable %s is saved, but a secrets backend or the environment overrides it.", key)
         ask(SetVariable(VariableRecord(key, text, description)))
 
     @classmethod

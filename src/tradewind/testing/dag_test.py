@@ -24,7 +24,7 @@ def run_test(sandbox: Sandbox, runtime: InProcess, dag: DAG, order: TestOrder) -
     pattern = re.compile(order.mark_success_pattern or "")
     marked = tuple(task_id for task_id in dag.task_ids if pattern.fullmatch(task_id))
     files = LocalFilesystemBackend(order.variable_file_path, order.conn_file_path)
-    # A file that cannot be read is an error now. A backend that fails later is only passed over.
+    # A file that cannot be read is an error now, before any task has run.
     files.get_variable("")
     files.get_connection("")
     leader = InlineLeader(sandbox, runtime)
