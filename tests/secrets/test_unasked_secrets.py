@@ -2,6 +2,9 @@
 
 import json
 import random
+import re
+
+import pytest
 
 from tradewind.authoring import masking
 from tradewind.authoring.mask_filter import covered_spans
@@ -41,6 +44,78 @@ def test_a_secret_that_came_by_xcom_is_masked_in_labels_reasons_and_logs(home):
         ("address='ftp://etl:***@north'", "OSError: cannot reach ftp://etl:***@north of 22"),
         ("address='ftp://south'", "OSError: cannot reach ftp://south of 11"),
     ]
+
+
+NUMBERS_AND_SCRIPTS = """
+    from airflow.sdk import DAG, Variable, task
+
+    with DAG("d", schedule=None):
+        @task
+        def find():
+            return [int(Variable.get("pin_secret")), f"für {Variable.get('password')}é", 7654321]
+
+        @task
+        def relay(values):
+            return values
+
+        @task
+        def use(value):
+            print("using", repr(value), len(str(value)))
+
+        use.expand(value=relay(find()))
+"""
+
+
+def test_a_secret_that_is_a_number_or_has_no_ascii_is_masked_after_an_xcom(home):
+    home.run("variables", "set", "pin_secret", "918273645")
+    home.run("variables", "set", "password", "пароль🙂")
+    home.write("d.py", NUMBERS_AND_SCRIPTS)
+    said = home.run("dags", "test", "d").stdout
+    assert all(f"using {each}" in said for each in ("*** 9", "'für ***é' 12", "7654321 7"))
+    assert not re.search("918273645|пароль", said + repr(home.instances("d")))
+
+
+TRIGGERING = """
+    from datetime import datetime
+    from airflow.sdk import DAG, task
+    from airflow.providers.standard.operators.bash import BashOperator
+    from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
+
+    with DAG("first", schedule="@once", start_date=datetime(2024, 1, 1), is_paused_upon_creation=False):
+        conf = {"url": "ftp://etl:{{ var.value.api_key }}@north"}
+        TriggerDagRunOperator(task_id="t", trigger_dag_id="second", conf=conf)
+
+    with DAG("second", schedule=None, params={"url": ""}, is_paused_upon_creation=False):
+        @task
+        def fetch(dag_run):
+            print("fetching", dag_run.conf["url"], len(dag_run.conf["url"]))
+            raise OSError(dag_run.conf)
+
+        fetch(), BashOperator(task_id="bash", bash_command="echo {{ params.url }}; echo")
+"""
+
+
+def test_a_secret_in_the_conf_of_a_triggered_run_is_masked_by_its_tasks(home):
+    home.run("variables", "set", "api_key", "Zq9-api")
+    home.write("d.py", TRIGGERING)
+    home.start_scheduler()
+    [run] = home.finished_runs("second")
+    logs = [home.log("second", run.run_id, name) for name in ("fetch", "bash")]
+    assert "fetching ftp://etl:***@north 23" in logs[0] and "ftp://etl:***@north" in logs[1]
+    assert "Zq9" not in "".join(logs) + home.instances("second")["fetch"].reason
+
+
+@pytest.mark.parametrize("secret", ["918273", "-1.5e+30", "пароль", "🙂é\u2028", "éé\nüü\ud800"])
+def test_marks_of_numbers_and_other_scripts_change_no_value(secret):
+    value = json.loads(secret) if secret.isascii() else {secret: f'\t"ü{secret}ü\\'}
+    plain = json.dumps([12, "\t34", value, "é"])
+    text = secret_marks.marked(plain, lambda string: covered_spans(string, [secret]))
+    assert json.loads(text.encode()) == json.loads(plain)
+    assert secret_marks.secrets_in(text) == set(secret.rstrip("\ud800").split("\n"))
+    for end in range(len(text) + 1):
+        shown = secret_marks.starred(text[:end])
+        assert shown.isascii() and secret[:2] not in shown
+    assert not secret_marks.secrets_in(json.dumps(value, ensure_ascii=False))
 
 
 def test_what_passes_to_a_trigger_or_back_tells_of_its_secrets(monkeypatch):

@@ -18,6 +18,7 @@ from tradewind.authoring.dag_run import DagRun
 from tradewind.authoring.email import send_email, send_task_alert
 from tradewind.authoring.email_messages import get_email_address_list
 from tradewind.authoring.exceptions import AirflowException, ParamValidationError
+from tradewind.authoring.masking import mask_secret
 from tradewind.authoring.run_context import context_without_params, params_of
 from tradewind.authoring.task_instance import TaskInstance
 from tradewind.authoring.tracebacks import users_traceback
@@ -179,6 +180,7 @@ def _report_deadline(dag: DAG, callback: Callback, run: Run) -> None:
         log.warning("%r no longer has the deadline that run %s missed.", dag, run.run_id)
         return
     alert = alerts[callback.deadline_index]
+    mask_secret(run.conf_secrets)
     shown = {
         "dag_id": run.dag_id,
         "dag_display_name": dag.dag_display_name,

@@ -10,6 +10,7 @@ from pendulum import DateTime
 
 from tradewind.authoring.airflow_database import Note, RefusedMethod
 from tradewind.authoring.exceptions import DagNotFound, InvalidArgument
+from tradewind.authoring.masking import mask_secret
 from tradewind.authoring.runtime import ask
 from tradewind.authoring.states import DagRunType
 from tradewind.authoring.timezone import as_stored, in_zone, utc
@@ -34,6 +35,8 @@ class DagRun:
     def __init__(self, record: Run | None = None, dag: DAG | None = None, **columns: object) -> None:
         if columns or not isinstance(record, Run):
             raise InvalidArgument("A DagRun cannot be made by hand. Use context['dag_run'] or DagRun.find().")
+        for secret in record.conf_secrets or ():
+            mask_secret(secret)
         self.record = record
         self.dag = dag
         self._zone: tzinfo = dag.timezone if dag and (record.dialect is Dialect.NATIVE or dag.calendar) else utc

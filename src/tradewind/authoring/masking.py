@@ -66,6 +66,11 @@ def known_forms() -> Iterator[str]:
     return chain(_forms, _inherited_forms)
 
 
+def forms_in_json(text: str) -> list[str]:
+    """The known secrets in what `json.dumps` wrote."""
+    return [form for form in known_forms() if json.dumps(form)[1:-1] in text]
+
+
 def redact(value: Any, name: str | None = None, max_depth: int | None = None, replacement: str = STARS) -> Any:
     """A copy with stars for known secrets and for whatever has a sensitive name. No depth is left in the clear."""
     return _sensitivity().hidden(value, name, lambda text: redact_text(text, replacement), replacement)

@@ -20,7 +20,7 @@ import pendulum
 from tradewind.authoring.assets import Asset
 from tradewind.authoring.configuration import conf
 from tradewind.authoring.mask_filter import covered_spans
-from tradewind.authoring.masking import known_forms, mask_secret
+from tradewind.authoring.masking import forms_in_json, mask_secret
 from tradewind.authoring.origins import is_library
 from tradewind.authoring.sequences import LazySequence
 from tradewind.authoring.timetables.zones import serialize_zone, timezone_name
@@ -51,7 +51,7 @@ def from_json(text: str) -> Any:
 
 def with_secrets_marked(text: str) -> str:
     """So that the task which reads this JSON masks what the task which wrote it knew to be secret."""
-    if not (found := [form for form in known_forms() if json.dumps(form)[1:-1] in text]):
+    if not (found := forms_in_json(text)):
         return text
     return secret_marks.marked(text, lambda string: covered_spans(string, found))
 

@@ -153,6 +153,8 @@ class TriggerRun(Call[Triggered], frozen=True, kw_only=True):
     run_id: str | None = None
     logical_date: datetime | None = None
     conf: dict[str, Any] | None = None
+    # See Run.
+    conf_secrets: tuple[str, ...] | None = None
     # What to clear and run again in a run that already exists.
     reset: Literal["nothing", "failed_tasks", "all_tasks"] = "nothing"
     is_awaited: bool = False

@@ -46,6 +46,8 @@ class Run(Struct, kw_only=True):
     is_test: bool = False
     # The SLAs and deadlines that are not watched any more: their miss was reported, or the run ended first.
     missed: tuple[str, ...] = ()
+    # The parts of its conf that the task which triggered it knew to be secret.
+    conf_secrets: tuple[str, ...] | None = None
 
 
 class TaskKey(NamedTuple):

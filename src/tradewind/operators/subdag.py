@@ -18,7 +18,7 @@ from tradewind.model.states import FINISHED_RUN_STATES, RunState, TaskState
 from tradewind.operators.dates import date_of_run
 from tradewind.operators.other_dags import runs_of
 from tradewind.operators.sensors.base import BaseSensorOperator
-from tradewind.operators.trigger_api import as_conf, stored_date
+from tradewind.operators.trigger_api import as_conf, secrets_in, stored_date
 
 _SHORTEST_PAUSE_SECONDS = 0.25
 
@@ -80,13 +80,15 @@ class SubDagOperator(BaseSensorOperator):
         reset: Literal["nothing", "failed_tasks", "all_tasks"] = "failed_tasks" if is_retry else "all_tasks"
         if earlier and (earlier.state not in FINISHED_RUN_STATES or (is_retry and earlier.state is RunState.SUCCESS)):
             return
+        conf = as_conf(self.conf)
         ask(
             TriggerRun(
                 dag_id=self.subdag.dag_id,
                 request_id=uuid.uuid4().hex,
                 requested_at=stored_date(utcnow(), "now"),
                 logical_date=date,
-                conf=as_conf(self.conf),
+                conf=conf,
+                conf_secrets=secrets_in(conf),
                 reset=reset if earlier else "nothing",
                 is_awaited=True,
                 parent=context["dag_run"].record,

@@ -9,6 +9,7 @@ from typing import Any
 from tradewind.authoring.arguments import Unsupported, utc_date
 from tradewind.authoring.dag_run import DagRun
 from tradewind.authoring.exceptions import DagNotFound, DagRunAlreadyExists, InvalidArgument
+from tradewind.authoring.masking import forms_in_json
 from tradewind.authoring.runtime import ask
 from tradewind.authoring.timezone import as_stored, utcnow
 from tradewind.model.calls import DagView, FindDag, TriggerRun
@@ -39,6 +40,11 @@ def as_conf(conf: Any) -> dict[str, Any] | None:
     if is_too_deep(stored):
         raise InvalidArgument(f"`conf` {TOO_DEEP}")
     return stored
+
+
+def secrets_in(conf: dict[str, Any] | None) -> tuple[str, ...] | None:
+    """So that the tasks of the run mask what this one knows to be secret."""
+    return (tuple(sorted(set(forms_in_json(json.dumps(conf))))) or None) if conf else None
 
 
 def stored_date(moment: datetime | str, name: str) -> datetime:
@@ -73,6 +79,7 @@ def trigger_dag(
     date = date and stored_date(date, "logical_date")
     if replace_microseconds:
         requested_at, date = requested_at.replace(microsecond=0), date and date.replace(microsecond=0)
+    conf = as_conf(conf)
     answer = ask(
         TriggerRun(
             dag_id=dag_id,
@@ -80,7 +87,8 @@ def trigger_dag(
             requested_at=requested_at,
             run_id=run_id or None,
             logical_date=date,
-            conf=as_conf(conf),
+            conf=conf,
+            conf_secrets=secrets_in(conf),
         )
     )
     if answer.already_existed:

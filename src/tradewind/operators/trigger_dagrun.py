@@ -28,7 +28,7 @@ from tradewind.model.states import Dialect, RunState
 from tradewind.operators.defaults import is_deferrable
 from tradewind.operators.links import XCOM_RUN_ID, TriggerDagRunLink
 from tradewind.operators.other_dags import runs_of
-from tradewind.operators.trigger_api import as_conf, clash_with, dag_named, stored_date
+from tradewind.operators.trigger_api import as_conf, clash_with, dag_named, secrets_in, stored_date
 from tradewind.operators.triggers.other_dags import DagStateTrigger
 
 XCOM_LOGICAL_DATE_ISO = "trigger_logical_date_iso"
@@ -159,6 +159,7 @@ class TriggerDagRunOperator(BaseOperator):
         due, request_id = stored_date(self.run_after or utcnow(), "run_after"), uuid.uuid4().hex
         # With no date to tell them apart, two runs that are due at the same instant need something else.
         usual_id = f"manual__{(date or due).isoformat()}" + ("" if date else f"_{request_id[:8]}")
+        conf = as_conf(order.payload)
         answer = ask(
             TriggerRun(
                 dag_id=self.trigger_dag_id,
@@ -166,7 +167,8 @@ class TriggerDagRunOperator(BaseOperator):
                 requested_at=due,
                 run_id=str(order.run_id or usual_id),
                 logical_date=date and stored_date(date, "logical_date"),
-                conf=as_conf(order.payload),
+                conf=conf,
+                conf_secrets=secrets_in(conf),
                 reset="all_tasks" if self.reset_dag_run else "nothing",
                 is_by_operator=dialect is Dialect.AIRFLOW_3,
                 is_awaited=_is_on(self.wait_for_completion),

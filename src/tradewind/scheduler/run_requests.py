@@ -55,6 +55,7 @@ def trigger_for_task(store: Store, settings: Settings, call: TriggerRun, manual:
                 if call.is_by_operator and dag.dialect is Dialect.AIRFLOW_3
                 else RunType.MANUAL,
             )
+            run.conf_secrets = call.conf_secrets
         except triggering.RunExistsError as clash:
             run = clash.run
             if run.request_id == call.request_id or call.reset == "nothing":

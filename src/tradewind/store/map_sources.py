@@ -10,6 +10,7 @@ from sqlalchemy import Connection, and_, bindparam, func, select
 from tradewind.model.backfills import OPEN_BACKFILL_STATES
 from tradewind.model.calls import FindIndexesWithResults, Item, PullItem
 from tradewind.model.runs import NOT_MAPPED, RETURN_VALUE_KEY
+from tradewind.model.secret_marks import TAB
 from tradewind.model.states import FINISHED_TASK_STATES, TaskState
 from tradewind.store.tables import backfill, dag, run, task_instance, xcom
 
@@ -108,6 +109,9 @@ class MapSources:
 
 def _items_in(text: str) -> tuple[list[str], bool] | None:
     """The JSON of each item, and whether they are a dict's pairs. None where only the task can take it apart."""
+    if TAB in text:
+        # That mark of a secret lies between the items, and would be lost.
+        return None
     try:
         whole = _split(text)
         if isinstance(whole, dict) and "__classname__" in whole:

@@ -10,7 +10,7 @@ from tradewind.model.errors import ConfigError
 from tradewind.store.database import Database
 
 # Named here so that a command on a current database need not load Alembic. A test keeps it true.
-LATEST_REVISION = "0005"
+LATEST_REVISION = "0006"
 VERSION_TABLE = "tradewind_version"
 MIGRATIONS = Path(__file__).with_name("migrations")
 # It exists from the start of `db copy` until the copy is complete.

@@ -166,6 +166,7 @@ run = Table(
     Column("partition_date", Instant),
     Column("is_test", Boolean, nullable=False),
     Column("missed", Json(tuple[str, ...]), nullable=False),
+    Column("conf_secrets", Json(tuple[str, ...])),
     # NULLs never clash, so any number of runs may have no logical date.
     UniqueConstraint("dag_id", "logical_date", name="one_run_per_logical_date"),
     CheckConstraint("(state IN ('success', 'failed')) = (ended_at IS NOT NULL)", name="finished_has_an_end"),

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse, StreamingResponse
 
-from tradewind.config.sensitive import Sensitivity
+from tradewind.config.sensitive import STARS, Sensitivity
 from tradewind.model.errors import NotFoundError, TradewindError
 from tradewind.model.runs import NOT_MAPPED, Run, TaskInstance
 from tradewind.model.states import RunState, TaskState
@@ -64,13 +64,15 @@ def show_run(
     places = {task.task_id: place for place, task in enumerate(spec.tasks)}
     instances = runs.instances_of(installation, run)
     instances.sort(key=lambda each: (places.get(each.task_id, len(places)), each.task_id, each.map_index))
-    conf = Sensitivity(installation.settings).hidden(run.conf)
+    conf = json.dumps(Sensitivity(installation.settings).hidden(run.conf), indent=2, ensure_ascii=False)
+    for secret in sorted(run.conf_secrets or (), key=len, reverse=True):
+        conf = conf.replace(json.dumps(secret, ensure_ascii=False)[1:-1], STARS)
     return _render_run(
         request,
         viewer,
         run,
         "run.html",
-        conf=json.dumps(conf, indent=2, ensure_ascii=False) if conf else "",
+        conf=conf if run.conf else "",
         causes=[] if run.state is RunState.SUCCESS else causes(viewer, dag_id, run.run_id),
         **_table_of(instances, state, page),
     )
