@@ -177,6 +177,40 @@ def test_a_pattern_that_cannot_be_compiled(text):
         patterns.Pattern(text)
 
 
+DOUBLING = {f"d{level}": {"allOf": [{"$ref": f"#/$defs/d{level + 1}"}] * 2} for level in range(60)} | {"d60": {}}
+DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
+
+
+@pytest.mark.parametrize(
+    ("schema", "make"),
+    [
+        ({"$defs": DOUBLING, "$ref": "#/$defs/d0"}, dict),
+        ({"$defs": DOUBLING, "unevaluatedProperties": False, "$ref": "#/$defs/d0"}, dict),
+        ({"$defs": DOUBLING, "items": {**DRAFT_7, "$ref": "#/$defs/d0"}}, lambda: [1]),
+        ({"anyOf": [{"items": {"$ref": "#"}, "maxItems": 0}] * 2}, lambda: json.loads("[" * 60 + "]" * 60)),
+        ({"contains": {"type": "integer"}}, lambda: [1] * 1_000_000),
+        ({"items": {"enum": list(range(10_000))}}, lambda: [9_999] * 10_000),
+        ({"items": {"pattern": "a*b"}}, lambda: ["a" * 100 + "b"] * 100_000),
+        # They have one hash.
+        ({"uniqueItems": True}, lambda: [number * (2**61 - 1) for number in range(100_000)]),
+    ],
+)
+def test_a_check_that_would_take_long_is_given_up(monkeypatch, schema, make):
+    spec = with_param(**schema)
+    monkeypatch.setattr("tradewind.scheduler.schema_limits.MAX_CHECK_SECONDS", 0.1)
+    with pytest.raises(TradewindError, match=r"takes more than 0\.1 s, and was given up at 'p'"):
+        check_conf(spec, p=make())
+
+
+def test_long_lists_get_their_answer():
+    unique, rows = with_param(uniqueItems=True), [{"id": number} for number in range(50_000)]
+    check_conf(unique, p=[*rows, 1, True, [0], [False], [], {}, None, "1"])
+    for twins in ([{"id": 7.0}], [{"a": 1, "b": [2]}, {"b": [2], "a": 1}]):
+        with pytest.raises(TradewindError, match="has non-unique elements"):
+            check_conf(unique, p=rows + twins)
+    check_conf(with_param(unevaluatedItems=False, items=True), p=[0] * 300_000)
+
+
 def test_a_schema_is_never_fetched_or_followed_without_end(tmp_path):
     (tmp_path / "schema.json").write_text('{"type": "string"}')
     check_conf(with_param(1, **{"$ref": (tmp_path / "schema.json").as_uri()}))

@@ -50,6 +50,7 @@ def figures_in_code():
         "One match": of("model.patterns", "MAX_MATCH_SECONDS"),
         "Such a pattern": of("model.patterns", "MAX_PARTS"),
         "A run's conf": of("scheduler.run_conf", "MAX_CONF_BYTES"),
+        "Checking a conf": of("scheduler.schema_limits", "MAX_CHECK_SECONDS", "_LONGEST_FORMATTED"),
         "A list that": of("authoring.results", "_USUAL_MAX_MAP_LENGTH"),
         "Instances of one": of("engine.lengths", "MAX_INSTANCES"),
         "Task instances": of("engine.lengths", "MAX_RUN_INSTANCES"),

@@ -32,27 +32,42 @@ def check_conf(spec: DagSpec, conf: dict[str, Any] | None, settings: Settings) -
     for name, param in spec.params.items():
         if name not in given and param.default is None:
             raise TradewindError(f"The param {name!r} of {spec.dag_id} has no default. Give it in the run's conf.")
-        if param.schema:
+    if any(param.schema for param in spec.params.values()):
+        _check_schemas(spec, given)
+
+
+def _check_schemas(spec: DagSpec, given: dict[str, Any]) -> None:
+    """This runs in the scheduler and the web server, so it has a time limit."""
+    from tradewind.scheduler.schema_limits import MAX_CHECK_SECONDS, SlowCheck, limited
+
+    with limited():
+        for name, param in spec.params.items():
             value = given[name] if name in given else msgspec.json.decode(param.default or "null")
-            if fault := _fault(value, param.schema):
+            try:
+                fault = param.schema and _fault(value, param.schema)
+            except SlowCheck:
+                raise TradewindError(
+                    f"Checking the params of {spec.dag_id} takes more than {MAX_CHECK_SECONDS} s, and was given up at "
+                    f"{name!r}. Write long lists to a file and pass its name, or simplify the schema."
+                ) from None
+            if fault:
                 shown = storable(fault, _MAX_FAULT_CHARACTERS).rstrip(".")
                 raise TradewindError(f"The param {name!r} of {spec.dag_id} is not valid: {shown}.")
 
 
 def _fault(value: Any, schema: dict[str, Any]) -> str | None:
-    """This runs in the scheduler and the web server, so it fetches nothing and gives each pattern a time limit."""
-    from jsonschema import FormatChecker, SchemaError, exceptions, validators
+    """It fetches nothing."""
+    from jsonschema import SchemaError, exceptions, validators
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    from tradewind.scheduler.schema_patterns import timing_patterns
+    from tradewind.scheduler.schema_limits import ShortFormats
 
     kind = validators.validator_for(schema)
     try:
         kind.check_schema(schema)
-        with timing_patterns():
-            errors = kind(schema, format_checker=FormatChecker(), registry=Registry()).iter_errors(value)
-            worst = exceptions.best_match(errors)
+        errors = kind(schema, format_checker=ShortFormats(), registry=Registry()).iter_errors(value)
+        worst = exceptions.best_match(errors)
         return str(worst.message) if worst else None
     except SchemaError as error:
         return error.message
