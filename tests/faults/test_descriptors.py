@@ -1,5 +1,6 @@
 """Too few file descriptors."""
 
+import subprocess
 import sys
 
 import psutil
@@ -7,7 +8,8 @@ import pytest
 
 from tests.faults.building import assert_calm, tries, wait_for_line
 from tests.processes.building import noted_pid, present, release, write_dag
-from tests.support.home import wait_until
+from tests.support.home import TRADEWIND, wait_until
+from tradewind.model.shortages import LEAST_OPEN_FILES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux changes the limits of another process")
 
@@ -15,6 +17,24 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux chan
 def limit(process, count):
     scheduler = psutil.Process(process.pid)
     scheduler.rlimit(psutil.RLIMIT_NOFILE, (count, scheduler.rlimit(psutil.RLIMIT_NOFILE)[1]))
+
+
+def run_with(home, count, *words):
+    command = ["bash", "-c", f'ulimit -n {count}; exec "$@"', "-", TRADEWIND, *words]
+    return subprocess.run(command, env=home.env, capture_output=True, text=True, timeout=60)
+
+
+@pytest.mark.parametrize("count", [5, 7, 12])
+def test_a_command_with_too_few_descriptors_names_the_limit(home, count):
+    for words in (["dags", "list"], ["scheduler"]):
+        done = run_with(home, count, *words)
+        [line] = done.stderr.splitlines()
+        assert done.returncode == 1 and f"only {count} files" in line and "ulimit -n" in line
+
+
+def test_the_least_limit_is_enough_to_run_a_task(home):
+    write_dag(home, "d", 'task(lambda: None, task_id="t")()', arguments="schedule=None")
+    assert run_with(home, LEAST_OPEN_FILES, "dags", "test", "d").returncode == 0
 
 
 def test_more_tasks_than_descriptors_take_turns(home):

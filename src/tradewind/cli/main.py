@@ -7,10 +7,14 @@ from typing import NoReturn
 
 from tradewind.cli.garbage import put_off_collecting
 from tradewind.model.errors import TradewindError, UsageError
-from tradewind.model.shortages import describe
+from tradewind.model.shortages import describe, require_open_files
 
 
 def main() -> NoReturn:
+    try:
+        require_open_files()
+    except TradewindError as error:
+        sys.exit(f"Error: {error}")
     put_off_collecting()
     # Only now, as even this import would bring on several collections.
     from tradewind.cli.output import INTERRUPTED, say

@@ -3,6 +3,8 @@
 import errno
 import os
 
+from tradewind.model.errors import ConfigError
+
 _FREE_SPACE = "Free some space there, for example by removing old logs."
 _REMEDIES = {
     errno.ENOSPC: _FREE_SPACE,
@@ -12,6 +14,17 @@ _REMEDIES = {
     errno.ENFILE: "Find the program that holds them, or raise the system's limit (fs.file-max).",
     errno.ENOMEM: "Free some memory, or lower [core] parallelism.",
 }
+# With fewer, libraries fail in ways of their own, and a command that runs a task could wait for ever.
+LEAST_OPEN_FILES = 32
+
+
+def require_open_files() -> None:
+    # Not by `resource`, as importing that needs a descriptor too. It is -1 where there is no limit.
+    if 0 <= (limit := os.sysconf("SC_OPEN_MAX")) < LEAST_OPEN_FILES:
+        raise ConfigError(
+            f"This process may open only {limit} files, and Tradewind needs at least {LEAST_OPEN_FILES}. "
+            f"{_REMEDIES[errno.EMFILE]}"
+        )
 
 
 def is_shortage(error: BaseException | None) -> bool:
