@@ -58,6 +58,8 @@ def test_more_tasks_than_descriptors_take_turns(home):
     release(home, "open")
 
     assert "ulimit -n" in wait_for_line(scheduler, "Tasks are waiting to start. Too many open files")
+    causes = wait_until(lambda: [each for each in home.rows("why", "wide", "one") if each["reason"] == "shortage"])
+    assert "Too many open files" in causes[0]["message"] and "ulimit -n" in causes[0]["remedy"]
     # What is left is enough for the scheduler's other work.
     write_dag(home, "later", "pass", arguments="schedule=None")
     wait_until(lambda: "later" in present(home))

@@ -66,6 +66,8 @@ def test_tasks_wait_while_the_disk_of_the_logs_is_full_or_read_only(home, home_o
     assert "Mount it for writing" in wait_for_line(scheduler, f"Read-only file system in {home.root / 'logs'}")
     subprocess.run(["mount", "-o", "remount,rw", disk.root], check=True)
     assert "Free some space" in wait_for_line(scheduler, f"No space left on device in {home.root / 'logs'}")
+    [cause] = home.rows("why", "steps", "first")
+    assert f"No space left on device in {home.root / 'logs'}" in cause["message"] and "Free some" in cause["remedy"]
     (disk.root / "ballast").unlink()
 
     home.finished_runs("steps")

@@ -1,6 +1,7 @@
 """For every reason: `why` reports it, and its remedy works. A command is run as printed; advice is followed."""
 
 import functools
+from contextlib import closing
 from pathlib import Path
 
 import holidays
@@ -8,6 +9,7 @@ import holidays
 from tests.engine.world import World, at
 from tests.support.home import wait_until
 from tests.support.services import free_port
+from tests.support.web import Web
 from tests.why.bench import days
 from tradewind.engine import own_runs
 from tradewind.model.waits import Reason
@@ -355,6 +357,25 @@ def test_no_worker(alone, redis_url):
     assert row["message"] == "It waits for a worker on the queue 'gpu'. None has ever been heard on it."
     alone.apply(row)
     alone.succeeds("queued")
+
+
+@covers(Reason.SHORTAGE)
+def test_shortage(alone):
+    home = alone.home
+    alone.write("roomless", "work('a')", arguments="schedule_interval=None")
+    home.run("dags", "reserialize")
+    home.start_scheduler()
+    # Unlike a full disk, this takes no special rights.
+    (logs := home.root / "logs").rename(home.root / "kept")
+    logs.symlink_to(logs)
+    home.run("dags", "trigger", "roomless", "-r", "r")
+    wait_until(lambda: any(each["reason"] == "shortage" for each in home.rows("why")))
+    assert alone.why("shortage", "roomless", "a")["message"].startswith("It has no process yet: Too many levels")
+    with closing(Web(home)) as web:
+        page = web.client().get("/dags/roomless/runs/r/tasks/a", params={"tab": "attempts"})
+        assert "It has no process yet" in page.text
+    logs.unlink()
+    alone.succeeds("roomless")
 
 
 @covers(Reason.STILL_STOPPING)

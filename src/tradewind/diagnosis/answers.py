@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 
 from msgspec.structs import replace
 
+from tradewind.config.home import Home
 from tradewind.diagnosis import outside
 from tradewind.diagnosis.inquiry import Inquiry
+from tradewind.diagnosis.machine import shortage_of
 from tradewind.diagnosis.tracing import MOST_FOLLOWED, Tracer
 from tradewind.engine import holds, silence
 from tradewind.engine.asset_queue import Topic, topics_updated_by
@@ -33,6 +34,7 @@ _STUCK = frozenset(
         Reason.TIMETABLE_FAILED,
         Reason.HOLIDAYS_UNKNOWN,
         Reason.POOL_MISSING,
+        Reason.SHORTAGE,
         Reason.CIRCLE,
         Reason.FAILED,
         Reason.RUN_FAILED,
@@ -56,15 +58,15 @@ _DEEPEST_PRODUCER = 5
 
 class Answers:
     def __init__(
-        self, inquiry: Inquiry, logs: Path, leader: Lease | None, on_unpause: Callable[[str], str] | None = None
+        self, inquiry: Inquiry, home: Home, leader: Lease | None, on_unpause: Callable[[str], str] | None = None
     ) -> None:
         """`on_unpause` says, of a DAG id, what unpausing would start."""
         self._inquiry = inquiry
-        self._logs = logs
+        self._home = home
         self._leader = leader
         self._has_scheduler = leader is not None and leader.is_scheduler
         self._on_unpause = on_unpause
-        self._tracer = Tracer(inquiry, logs)
+        self._tracer = Tracer(inquiry, home)
         self._dags_told: set[str] = set()
 
     def about_dag(self, dag_id: str) -> list[Cause]:
@@ -75,7 +77,7 @@ class Answers:
         is_open = run.state not in FINISHED_RUN_STATES
         if task_id and (instances := self._inquiry.board(run).at((task_id, map_index))):
             instances = [each for each in instances if each.state not in _GOOD_ENDS] or instances
-            instances.sort(key=lambda each: each.state is not TaskState.FAILED)
+            instances.sort(key=lambda each: not (each.state is TaskState.FAILED or shortage_of(self._home, each)))
             subjects = [Subject(*each.key) for each in instances]
             is_open &= any(each.state not in FINISHED_TASK_STATES for each in instances)
         causes = self._few(subjects, "instance")
@@ -91,7 +93,7 @@ class Answers:
         inquiry.take_up()
         for _, dag in sorted(inquiry.engine.dags.items()):
             # Each DAG's answer stands by itself.
-            self._tracer, self._dags_told = Tracer(inquiry, self._logs), set()
+            self._tracer, self._dags_told = Tracer(inquiry, self._home), set()
             has_work |= (dag.record.present and not dag.record.paused) or bool(dag.walks)
             if silence.overdue(inquiry.turn.now, dag.record, dag.graph.spec):
                 causes += self._of_dag(dag, 0)

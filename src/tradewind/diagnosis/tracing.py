@@ -2,13 +2,13 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
+from tradewind.config.home import Home
 from tradewind.config.logs import remote_logs
 from tradewind.config.settings import current_settings
-from tradewind.diagnosis import endings, outside, workers
+from tradewind.diagnosis import endings, machine, outside, workers
 from tradewind.diagnosis.inquiry import Inquiry
 from tradewind.engine.dag_state import DagState
 from tradewind.engine.past import wait_for_past
@@ -34,9 +34,9 @@ _READY = Wait(Reason.READY, "Nothing holds it back. It goes on as soon as the sc
 class Tracer:
     """It tells each cause once, however many ways lead to it."""
 
-    def __init__(self, inquiry: Inquiry, logs: Path) -> None:
+    def __init__(self, inquiry: Inquiry, home: Home) -> None:
         self._inquiry = inquiry
-        self._logs = logs
+        self._home = home
         self._runs: dict[tuple[str, str], Run] = {}
         self._path: dict[Subject, Wait] = {}
         self._told: set[Subject] = set()
@@ -85,7 +85,7 @@ class Tracer:
     def _log_of(self, instance: TaskInstance) -> str:
         """Its file, or the command that prints it where logs are kept elsewhere."""
         if not remote_logs(current_settings()):
-            return log_path(self._logs, instance.key, instance.try_number)
+            return log_path(self._home.logs, instance.key, instance.try_number)
         index = [] if instance.map_index == NOT_MAPPED else ["--map-index", str(instance.map_index)]
         return shlex.join(["tradewind", "tasks", "logs", instance.dag_id, instance.task_id, instance.run_id, *index])
 
@@ -133,6 +133,8 @@ class Tracer:
         if instance is None:
             is_in_dates = any(task.task_id == subject.task_id for task in inquiry.dag(run.dag_id).graph.tasks_of(run))
             return endings.absence_of_task(run, board, subject.task_id, is_in_dates=is_in_dates)
+        if shortage := machine.shortage_of(self._home, instance):
+            return shortage
         if instance.state is TaskState.RUNNING:
             began = instance.started_at or turn.now
             how_long = span((turn.now - began).total_seconds())

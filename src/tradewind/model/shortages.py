@@ -39,7 +39,11 @@ def describe(error: BaseException) -> str:
     """A shortage reads the same whichever file of a folder met it, so that it can be told once."""
     if not (isinstance(error, OSError) and error.errno in _REMEDIES):
         return str(error)
+    return f"{cause_of(error)}. {_REMEDIES[error.errno]}"
+
+
+def cause_of(error: OSError) -> str:
     place = ""
     if isinstance(error.filename, str) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
         place = f" in {error.filename if os.path.isdir(error.filename) else os.path.dirname(error.filename)}"
-    return f"{os.strerror(error.errno)}{place}. {_REMEDIES[error.errno]}"
+    return f"{os.strerror(error.errno or 0)}{place}"

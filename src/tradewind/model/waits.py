@@ -44,6 +44,7 @@ class Reason(StrEnum):
     MAX_ACTIVE_TASKS = "max_active_tasks"
     MAX_ACTIVE_PER_TASK = "max_active_per_task"
     NO_WORKER = "no_worker"
+    SHORTAGE = "shortage"
     # What is under way, or over.
     READY = "ready"
     RUNNING = "running"

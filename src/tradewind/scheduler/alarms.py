@@ -33,7 +33,7 @@ def silence_job(transaction: Transaction, callback: Callback) -> CallbackJob:
     causes: list[Cause] = []
     try:
         inquiry = Inquiry(transaction, now, policy, settings.default_pool_slots)
-        causes = Answers(inquiry, settings.home.logs, transaction.head.lease()).about_dag(callback.dag_id)
+        causes = Answers(inquiry, settings.home, transaction.head.lease()).about_dag(callback.dag_id)
     except StoreError:
         raise
     except Exception:

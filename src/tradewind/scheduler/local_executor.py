@@ -82,6 +82,7 @@ class LocalExecutor:
             watch.child, watch.unlaunched = self._launch(job), None
         except OSError as error:
             watch.unlaunched = job
+            self._files.note_shortage(job.attempt_id, error.errno or 0)
             complain(error, "Tasks are waiting to start.")
         else:
             watch.child.exit_code.add_done_callback(lambda _: self._on_exit(watch))

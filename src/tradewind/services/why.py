@@ -86,4 +86,4 @@ def _answers(installation: Installation) -> Iterator[Answers]:
 
     with installation.inquiring() as inquiry:
         home = installation.settings.home
-        yield Answers(inquiry, home.logs, current_leader(inquiry.transaction, home), on_unpause)
+        yield Answers(inquiry, home, current_leader(inquiry.transaction, home), on_unpause)

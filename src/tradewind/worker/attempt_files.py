@@ -1,6 +1,7 @@
 """The files in `attempts/`, by which an attempt starts at most once and outlives its scheduler.
 
 `ID.offer`    The leader makes it before it commits the attempt. Removing it revokes the attempt.
+              While no process can be started for it, its time of modification is the error's number.
 `ID`          The offer, renamed by the one process that claims it. That process holds a lock on it
               while it lives. It holds the process id, the deadline and when it was claimed.
 `ID.outcome`  The outcome, put in place by a rename before it is reported.
@@ -33,6 +34,7 @@ from tradewind.worker import identities
 _FIRST_CLAIM = struct.Struct("<qd")
 # Then the deadline on the steady clock, the time of the claim, and the realm in which those hold.
 _CLAIM = struct.Struct("<qdddq")
+_ERROR_NUMBERS = range(1, 1000)
 _outcome_decoder = msgspec.json.Decoder(Outcome)
 
 
@@ -80,6 +82,18 @@ class AttemptFiles:
             raise
         finally:
             os.close(descriptor)
+
+    def note_shortage(self, attempt_id: str, number: int) -> None:
+        """Setting a time takes neither space nor a descriptor, which may be the very things that are short."""
+        with contextlib.suppress(OSError):
+            os.utime(self._path(attempt_id, ".offer"), (number, number))
+
+    def shortage(self, attempt_id: str) -> int | None:
+        try:
+            number = int(os.stat(self._path(attempt_id, ".offer")).st_mtime)
+        except OSError:
+            return None
+        return number if number in _ERROR_NUMBERS else None
 
     def claim(self, attempt_id: str) -> Claim | None:
         """None if the attempt was revoked, or another process has it."""

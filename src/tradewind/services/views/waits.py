@@ -1,12 +1,19 @@
 """The answer of `why`, less what it tells of DAGs that the asker may not see."""
 
 import re
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 
+from tradewind.diagnosis import machine
 from tradewind.model.causes import Cause
+from tradewind.model.runs import TaskInstance
 from tradewind.model.waits import Reason, Wait
 from tradewind.services import lookup, why
 from tradewind.services.installation import Installation
+
+
+def lack_a_process(installation: Installation, instances: Iterable[TaskInstance]) -> bool:
+    """Whether one that shows as running has causes all the same. This costs far less than asking for them."""
+    return any(machine.shortage_of(installation.settings.home, each) for each in instances)
 
 
 def causes(

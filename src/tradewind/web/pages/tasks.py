@@ -17,6 +17,7 @@ from tradewind.services.run_logs import chunks_of, may_be_on_its_way, open_log_o
 from tradewind.services.views import dag as dag_views
 from tradewind.services.views import log_windows
 from tradewind.services.views import task as task_views
+from tradewind.services.views.waits import lack_a_process
 from tradewind.web.access import Action, Resource, Viewer, requires
 from tradewind.web.pages.common import Can, MapIndex, Page, ReadsTasks, causes, message_of
 from tradewind.web.pages.links import Id
@@ -114,9 +115,11 @@ def show_task(
     if map_index in (None, NOT_MAPPED) and instances[-1].map_index != NOT_MAPPED:
         table = _table_of(instances, state, page)
         whole = overall(table["counts"])
-        why = [] if whole in _NO_WHY else causes(viewer, dag_id, run.run_id, task_id)
+        has_why = whole not in _NO_WHY or lack_a_process(installation, instances)
+        why = causes(viewer, dag_id, run.run_id, task_id) if has_why else []
         return _render_run(request, viewer, run, "mapped_task.html", task_id=task_id, whole=whole, causes=why, **table)
     instance = _one_of(instances, map_index)
+    has_why = instance.state not in _NO_WHY or lack_a_process(installation, [instance])
     tab = tab or ("log" if viewer.may(Action.READ, Resource.TASK_LOG, dag_id) else "attempts")
     if needed := {"log": Resource.TASK_LOG, "xcoms": Resource.XCOM}.get(tab):
         viewer.check(Action.READ, needed, dag_id)
@@ -139,7 +142,7 @@ def show_task(
         ],
         xcoms=task_views.xcoms(installation, instance) if tab == "xcoms" else [],
         links=task_views.links(installation, instance) if viewer.may(Action.READ, Resource.XCOM, dag_id) else {},
-        causes=[] if instance.state in _NO_WHY else causes(viewer, dag_id, run.run_id, task_id, index),
+        causes=causes(viewer, dag_id, run.run_id, task_id, index) if has_why else [],
     )
 
 
