@@ -3,9 +3,11 @@
 import json
 import random
 import re
+from contextlib import closing
 
 import pytest
 
+from tests.support.web import Web
 from tradewind.authoring import masking
 from tradewind.authoring.mask_filter import covered_spans
 from tradewind.authoring.triggers import exact_json
@@ -103,6 +105,9 @@ def test_a_secret_in_the_conf_of_a_triggered_run_is_masked_by_its_tasks(home):
     logs = [home.log("second", run.run_id, name) for name in ("fetch", "bash")]
     assert "fetching ftp://etl:***@north 23" in logs[0] and "ftp://etl:***@north" in logs[1]
     assert "Zq9" not in "".join(logs) + home.instances("second")["fetch"].reason
+    with closing(Web(home)) as web:
+        page = web.client().get(f"/dags/second/runs/{run.run_id}").text
+    assert "Zq9" not in page and "@north" in page
 
 
 @pytest.mark.parametrize("secret", ["918273", "-1.5e+30", "пароль", "🙂é\u2028", "éé\nüü\ud800"])

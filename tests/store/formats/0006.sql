@@ -1,4 +1,4 @@
--- What Tradewind at commit 34093b4 wrote, by make.py. Never edit it. Its Fernet key is 32 zero bytes.
+-- What Tradewind at commit 964409f wrote, by make.py. Never edit it. Its Fernet key is 32 zero bytes.
 PRAGMA journal_mode = WAL;
 BEGIN TRANSACTION;
 CREATE TABLE account (
@@ -163,7 +163,7 @@ CREATE TABLE broker_namespace (
 	name VARCHAR(32) NOT NULL, 
 	CONSTRAINT pk_broker_namespace PRIMARY KEY (name)
 );
-INSERT INTO "broker_namespace" VALUES('fa6404aa3b1b4bcc');
+INSERT INTO "broker_namespace" VALUES('9221b3c4199d4e5a');
 CREATE TABLE callback (
 	id VARCHAR(32) NOT NULL, 
 	occasion VARCHAR(32) NOT NULL, 
