@@ -1,9 +1,9 @@
 """A task's results as a sequence to map over. A map index fetches its own item, and not all of them."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
+from tradewind.authoring.once import once
 from tradewind.authoring.runtime import ask
 from tradewind.authoring.sequences import LazySequence, concatenated
 from tradewind.authoring.xcom_json import from_json
@@ -30,7 +30,7 @@ def items_of_result(ti: Any, task_id: str, fetch_whole: Callable[[], Sequence[An
     if first is None:
         return fetch_whole()
     fetched: dict[int, Item | None] = {ti.map_index: first}
-    whole = cache(fetch_whole)
+    whole = once(fetch_whole)
 
     def item_at(position: int) -> Any:
         if position not in fetched and len(fetched) < _MOST_FETCHED_ALONE:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from pendulum import DateTime
 
@@ -16,6 +16,7 @@ from tradewind.authoring.context import Context
 from tradewind.authoring.dag import DAG
 from tradewind.authoring.dag_run import DagRun
 from tradewind.authoring.jinja_environment import DATE_FILTERS
+from tradewind.authoring.once import once
 from tradewind.authoring.params import ParamsDict
 from tradewind.authoring.state_stores import AssetStateStore, TaskStateStore
 from tradewind.authoring.task_instance import TaskInstance
@@ -25,8 +26,6 @@ from tradewind.authoring.variables import template_variables
 from tradewind.config.settings import current_settings
 from tradewind.model import runs
 from tradewind.model.states import Dialect, RunState
-
-T = TypeVar("T")
 
 _OF_LAST_SUCCESS = {
     "prev_start_date_success": "start_date",
@@ -76,7 +75,7 @@ def context_without_params(task: BaseOperator, run: runs.Run, record: runs.TaskI
         context["task_state_store"] = TaskStateStore(record.key)
         if task.inlets or task.outlets:
             context["asset_state_store"] = AssetStateStore(task.inlets, task.outlets, dag)
-    behind = _once(partial(events_behind, run, dag))
+    behind = once(partial(events_behind, run, dag))
     context.add_lazy(
         {
             "params": lambda: ParamsDict(task.params).dump(),
@@ -88,7 +87,7 @@ def context_without_params(task: BaseOperator, run: runs.Run, record: runs.TaskI
             "triggering_dataset_events": lambda: TriggeringEvents(behind(), by_uri=True),
         }
     )
-    last_success = _once(partial(dag_run.get_previous_dagrun, RunState.SUCCESS))
+    last_success = once(partial(dag_run.get_previous_dagrun, RunState.SUCCESS))
 
     def of_last_success(attribute: str) -> Any:
         return getattr(last_success(), attribute, None)
@@ -110,18 +109,6 @@ def context_without_params(task: BaseOperator, run: runs.Run, record: runs.TaskI
     return context
 
 
-def _once(compute: Callable[[], T]) -> Callable[[], T]:
-    """As functools.cache, but cheap to set up, since most of these are never called."""
-    results: list[T] = []
-
-    def remembered() -> T:
-        if not results:
-            results.append(compute())
-        return results[0]
-
-    return remembered
-
-
 def params_of(task: BaseOperator, run: runs.Run, extra_params: Mapping[str, Any] | None) -> dict[str, Any]:
     params = ParamsDict(task.dag.params)
     params.update(task.params or ())
@@ -134,11 +121,11 @@ def params_of(task: BaseOperator, run: runs.Run, extra_params: Mapping[str, Any]
 def _neighbouring_dates(dag: DAG, run: DagRun, date: DateTime) -> dict[str, Callable[[], Any]]:
     """The names that Airflow 3 dropped. A manual run has no place in the schedule, and is its own neighbour."""
 
-    @_once
+    @once
     def previous() -> DateTime | None:
         return date if run.external_trigger else run.localize(dag.previous_schedule(date))
 
-    @_once
+    @once
     def following() -> DateTime | None:
         if run.external_trigger:
             return date

@@ -29,6 +29,8 @@ _CANNOT_FORK = "Tasks are waiting for a process: {}. End some, or raise `ulimit 
 def serve(requests: socket.socket, reports: int) -> None:
     # macOS's system libraries are not safe to use in a fork.
     forks = sys.platform != "darwin" and not current_settings().new_interpreter_per_task
+    # Before the stand-in that masks a task's forks takes its place.
+    fork = os.fork
     if forks:
         # Importing makes many objects and next to no garbage.
         gc.disable()
@@ -57,10 +59,11 @@ def serve(requests: socket.socket, reports: int) -> None:
             return
         modules = msgspec.json.decode(requests.recv(int.from_bytes(header), socket.MSG_WAITALL))
         if forks:
-            libraries.hold(modules, current_settings())
+            if modules:
+                libraries.hold(modules, current_settings())
             # A collection in the child would touch, and so copy, every page of ours.
             gc.freeze()
-            if (pid := _patiently(os.fork, reports)) == 0:
+            if (pid := _patiently(fork, reports)) == 0:
                 signal.set_wakeup_fd(-1)
                 requests.detach()
                 for descriptor in own_descriptors:
