@@ -141,8 +141,10 @@ class _Attempt:
             self._claim.set_deadline(None)
         with contextlib.suppress(AirflowTaskTerminated):
             signal.signal(signal.SIGTERM, self._on_terminate)
-            self.call_back()
-            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            try:
+                self.call_back()
+            finally:
+                signal.signal(signal.SIGTERM, signal.SIG_IGN)
         if os.getpid() != self._pid:
             os._exit(0)
         faulthandler.cancel_dump_traceback_later()
