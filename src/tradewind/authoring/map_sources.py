@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tradewind.authoring.once import once
 from tradewind.authoring.runtime import ask
 from tradewind.authoring.sequences import LazySequence, concatenated
+from tradewind.authoring.utilities import once
 from tradewind.authoring.xcom_json import from_json
 from tradewind.model.calls import FindIndexesWithResults, Item, PullItem
 

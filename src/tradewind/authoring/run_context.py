@@ -16,12 +16,12 @@ from tradewind.authoring.context import Context
 from tradewind.authoring.dag import DAG
 from tradewind.authoring.dag_run import DagRun
 from tradewind.authoring.jinja_environment import DATE_FILTERS
-from tradewind.authoring.once import once
 from tradewind.authoring.params import ParamsDict
 from tradewind.authoring.state_stores import AssetStateStore, TaskStateStore
 from tradewind.authoring.task_instance import TaskInstance
 from tradewind.authoring.timetables import DataInterval
 from tradewind.authoring.timezone import in_zone
+from tradewind.authoring.utilities import once
 from tradewind.authoring.variables import template_variables
 from tradewind.config.settings import current_settings
 from tradewind.model import runs

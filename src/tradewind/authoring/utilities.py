@@ -1,9 +1,9 @@
-"""Small general functions that DAG files and providers import from `airflow.utils`."""
+"""Small general functions, most of which DAG files and providers import from `airflow.utils`."""
 
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any, TypeVar
@@ -99,3 +99,15 @@ def patch_environ(new_env_variables: Mapping[str, str]) -> Iterator[None]:
         for name in new_env_variables:
             os.environ.pop(name, None)
         os.environ.update(before)
+
+
+def once(compute: Callable[[], T]) -> Callable[[], T]:
+    """As functools.cache, but cheap to set up, since most of these are never called."""
+    results: list[T] = []
+
+    def remembered() -> T:
+        if not results:
+            results.append(compute())
+        return results[0]
+
+    return remembered

@@ -2,20 +2,30 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tradewind.store.database import Database
-from tradewind.store.map_sources import MapSources
 from tradewind.store.schema import ensure_schema
 from tradewind.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from tradewind.store.map_sources import MapSources
 
 
 class Store:
     def __init__(self, url: str, lock_folder: Path) -> None:
         """Open the database, creating or migrating its tables if need be."""
         self.database = Database(url)
-        self.map_sources = MapSources()
         ensure_schema(self.database, lock_folder)
+
+    @cached_property
+    def map_sources(self) -> "MapSources":
+        # No command needs it.
+        from tradewind.store.map_sources import MapSources
+
+        return MapSources()
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
