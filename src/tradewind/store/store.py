@@ -22,7 +22,7 @@ class Store:
 
     @cached_property
     def map_sources(self) -> "MapSources":
-        # No command needs it.
+        # Most commands never need it.
         from tradewind.store.map_sources import MapSources
 
         return MapSources()

@@ -59,8 +59,7 @@ def serve(requests: socket.socket, reports: int) -> None:
             return
         modules = msgspec.json.decode(requests.recv(int.from_bytes(header), socket.MSG_WAITALL))
         if forks:
-            if modules:
-                libraries.hold(modules, current_settings())
+            libraries.hold(modules, current_settings())
             # A collection in the child would touch, and so copy, every page of ours.
             gc.freeze()
             if (pid := _patiently(fork, reports)) == 0:
