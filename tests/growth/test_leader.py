@@ -108,3 +108,13 @@ def test_a_step_makes_few_runs_if_they_are_large_and_other_dags_get_their_turn(n
     world.leader.step = noting_step
     world.save(dag(*SHAPES["chain"](300), timing=behind_by(6)), dag(task("a"), dag_id="small"))
     assert made[:3] == [(2, 0), (4, 1), (6, 1)]
+
+
+def test_a_backfill_with_no_room_does_not_look_up_its_next_date(new_world):
+    timing = daily("2024-01-01", catchup=False)
+    world = new_world().save(dag(task("a"), task("b", "a"), timing=timing, max_active_runs=1)).drain()
+    with counting(world.store) as cost:
+        backfill_id = world.backfill("2024-01-01", "2024-01-20")
+        world.drain()
+    assert (world.backfill_state(backfill_id), len(world.runs())) == ("success", 21)
+    assert cost.per(20).statements < 19

@@ -1,6 +1,5 @@
 """Calls users' callbacks with what Airflow passes them. One that is broken is logged, and changes nothing."""
 
-import html
 import inspect
 import logging
 from collections.abc import Callable, Sequence
@@ -170,6 +169,9 @@ def _report_sla_miss(dag: DAG, callback: Callback, run: DagRun) -> None:
     call_each(dag.sla_miss_callback, "sla_miss_callback", dag, late_text, blocking_text, misses, blocking)
     late_tasks = [dag.get_task(task_id) for task_id in callback.late_task_ids if dag.has_task(task_id)]
     if addresses := sorted({each for task in late_tasks if task.email for each in get_email_address_list(task.email)}):
+        # Imported here, as its table of entities would weigh on every fork.
+        import html
+
         body = f"Late:<pre>{html.escape(late_text)}</pre>Not yet successful:<pre>{html.escape(blocking_text)}</pre>"
         call_each(send_email, "SLA email", addresses, f"[airflow] SLA miss on DAG={dag.dag_id}", body)
 

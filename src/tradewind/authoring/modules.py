@@ -5,6 +5,7 @@ import importlib.util
 import linecache
 import os
 import sys
+from functools import lru_cache
 from importlib import machinery
 from types import CodeType, ModuleType
 
@@ -12,8 +13,9 @@ from tradewind.config.archives import archive_of, read_source
 from tradewind.config.settings import Settings
 
 
-def users_folders(settings: Settings) -> list[str]:
-    return [str(settings.dags_folder), f"{settings.home.root}/config", str(settings.plugins_folder)]
+@lru_cache(maxsize=1)
+def users_folders(settings: Settings) -> tuple[str, ...]:
+    return str(settings.dags_folder), f"{settings.home.root}/config", str(settings.plugins_folder)
 
 
 def add_users_folders(settings: Settings) -> None:

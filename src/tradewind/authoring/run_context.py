@@ -1,5 +1,7 @@
 """Builds the context of one task in one run."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from functools import partial

@@ -18,6 +18,7 @@ SENSITIVE_WORDS = frozenset(
 _SECRET_KEY = re.compile(r"(^|_)(key|pass|pwd|conn|credentials?|kwargs|args|cmd)$")
 # A URL can hold a password before its host or in its query.
 _SECRET_URL = re.compile(r"://.*[@?]", re.DOTALL)
+_NO_WORD = re.compile(r"\W+")
 
 
 class Sensitivity:
@@ -28,7 +29,7 @@ class Sensitivity:
 
         hides = setting("core", "hide_sensitive_var_conn_fields", "true") not in ("false", "f", "0")
         added = {_plain(word) for word in setting("core", "sensitive_var_conn_names", "").split(",")} - {""}
-        self._words = SENSITIVE_WORDS | added if hides else frozenset()
+        self._find_word = re.compile("|".join(map(re.escape, SENSITIVE_WORDS | added))).search if hides else None
         shortest = setting("logging", "min_length_masked_secret", "5")
         try:
             length = whole_number(0)(shortest)
@@ -38,10 +39,7 @@ class Sensitivity:
         self.shortest_masked = max(length, 1)
 
     def is_sensitive(self, name: object) -> bool:
-        if not isinstance(name, str):
-            return False
-        plain = _plain(name)
-        return any(word in plain for word in self._words)
+        return isinstance(name, str) and self._find_word is not None and bool(self._find_word(_plain(name)))
 
     def is_secret_setting(self, section: str, key: str, text: str) -> bool:
         # A value with fields of its own, such as JSON, is judged by their names too.
@@ -72,4 +70,4 @@ def _all_starred(value: Any, stars: str) -> Any:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"\W+", "_", name.strip().lower())
+    return _NO_WORD.sub("_", name.strip().lower())

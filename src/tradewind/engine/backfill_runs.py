@@ -31,6 +31,9 @@ def _take_dates(turn: Turn, dag: DagState, walk: BackfillWalk) -> bool:
             return False
         if number and dag.under_way.is_turn_full:
             break
+        if room <= 0 and all(each.run.logical_date != planned.logical_date for each in dag.runs.active.values()):
+            # Only a run in progress could have a place, so the store need not be asked.
+            return room < dag.free_places(walk.backfill.id)
         run = turn.history.run_dated(dag.record.dag_id, planned.logical_date)
         # One that has ended is counted until its attempts are dead, also where there was no place for it.
         may_keep = run is not None and (run.state is RunState.RUNNING or room >= 0)

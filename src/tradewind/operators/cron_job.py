@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import html
 import os
 import pwd
 import re
@@ -140,6 +139,8 @@ class CronJobOperator(BaseOperator):
         """As in cron, mail that cannot be sent is no failure of the job."""
         if not (addresses := [each for each in re.split(r"[,\s]+", env.get("MAILTO", "")) if "@" in each]):
             return
+        import html
+
         from tradewind.authoring.email import send_email
 
         is_cut = len(output) > _MOST_MAILED_CHARACTERS

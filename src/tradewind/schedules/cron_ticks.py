@@ -11,6 +11,7 @@ croniter only ever sees wall-clock times. These rules turn them into instants wh
 from collections.abc import Callable
 from copy import copy
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
 from typing import NamedTuple
 
 from tradewind.schedules.cron_syntax import parsed_cron
@@ -30,6 +31,19 @@ class _Stretch(NamedTuple):
     offset: timedelta
     first: datetime = _FIRST
     last: datetime = _LAST
+
+
+@lru_cache(maxsize=1024)
+def _wall_time_match(expression: str, wall_time: datetime, forward: bool) -> datetime | None:
+    """Kept, since many DAGs share a schedule, and ask the same of it."""
+    from croniter import CroniterBadDateError
+
+    cron = copy(parsed_cron(expression))
+    try:
+        match: datetime = (cron.get_next if forward else cron.get_prev)(datetime, start_time=wall_time)
+    except (CroniterBadDateError, OverflowError):
+        return None
+    return match
 
 
 class CronTicks(Ticks):
@@ -73,17 +87,14 @@ class CronTicks(Ticks):
 
     def _match(self, instant: datetime, offset: timedelta, *, forward: bool) -> datetime | None:
         """The nearest tick on one side of `instant`, were `offset` to hold for ever."""
-        from croniter import CroniterBadDateError
-
         # Whole seconds, because croniter keeps its position in a float.
         wall_time = (instant + offset).replace(tzinfo=None, microsecond=0)
         if instant.microsecond and not forward:
             wall_time += SECOND
-        cron = copy(parsed_cron(self._expression))
+        match = _wall_time_match(self._expression, wall_time, forward)
         try:
-            match: datetime = (cron.get_next if forward else cron.get_prev)(datetime, start_time=wall_time)
-            return match.replace(tzinfo=UTC) - offset
-        except (CroniterBadDateError, OverflowError):
+            return match and match.replace(tzinfo=UTC) - offset
+        except OverflowError:
             return None
 
     def _stretches_near(self, instant: datetime) -> list[_Stretch]:

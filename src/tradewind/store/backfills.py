@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from msgspec.structs import asdict
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, bindparam, func, insert, select
 
 from tradewind.model.backfills import OPEN_BACKFILL_STATES, Backfill
 from tradewind.store.statements import records, save_records, select_records, update_by_key
@@ -11,6 +11,7 @@ from tradewind.store.tables import backfill
 
 _ALL = select_records(backfill, Backfill).order_by(backfill.c.id)
 _OPEN = _ALL.where(backfill.c.state.in_(sorted(OPEN_BACKFILL_STATES)))
+_WITH_ID = _ALL.where(backfill.c.id == bindparam("id"))
 _SAVE = update_by_key(backfill)
 
 
@@ -28,7 +29,7 @@ class Backfills:
         save_records(self._connection, _SAVE, ["id"], changed)
 
     def with_id(self, backfill_id: int) -> Backfill | None:
-        return next(iter(records(self._connection, Backfill, _ALL.where(backfill.c.id == backfill_id))), None)
+        return next(iter(records(self._connection, Backfill, _WITH_ID, {"id": backfill_id})), None)
 
     def open(self) -> list[Backfill]:
         return records(self._connection, Backfill, _OPEN)

@@ -18,7 +18,11 @@ _SAVE = update(head)
 _STAMP = update(dag).where(dag.c.dag_id.in_(bindparam("dag_ids", expanding=True))).values(revision=bindparam("stamp"))
 _STAMPED_AFTER = select(dag.c.dag_id).where(dag.c.revision > bindparam("revision"))
 # PostgreSQL's current_timestamp is the start of the transaction, which may have waited long for the head.
-_CLOCKS = {"sqlite": func.current_timestamp(), "postgresql": func.clock_timestamp(), "mysql": func.utc_timestamp(6)}
+_CLOCKS = {
+    "sqlite": select(func.current_timestamp()),
+    "postgresql": select(func.clock_timestamp()),
+    "mysql": select(func.utc_timestamp(6)),
+}
 
 
 class Head:
@@ -31,7 +35,7 @@ class Head:
 
     def clock(self) -> datetime:
         """The database's clock, which all machines share."""
-        now: datetime = self._connection.execute(select(_CLOCKS[self._connection.dialect.name])).scalar_one()
+        now: datetime = self._connection.execute(_CLOCKS[self._connection.dialect.name]).scalar_one()
         return now.astimezone(UTC) if now.tzinfo else now.replace(tzinfo=UTC)
 
     def lease(self) -> Lease:

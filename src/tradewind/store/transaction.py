@@ -1,30 +1,39 @@
 """One transaction, with the queries of each part of the store."""
 
 from collections.abc import Collection
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
 from tradewind.config.keys import Cipher
 from tradewind.model.dags import DagSnapshot
 from tradewind.model.states import RunState
-from tradewind.store.accounts import Accounts
+
+# Importing them declares their tables, which whoever goes through every table must find.
+from tradewind.store import access_tables, assignment_tables, import_tables  # noqa: F401
 from tradewind.store.assets import Assets
-from tradewind.store.assignments import Assignments
 from tradewind.store.audit import Audit
 from tradewind.store.backfills import Backfills
 from tradewind.store.callbacks import Callbacks
 from tradewind.store.dags import Dags
 from tradewind.store.head import Head
-from tradewind.store.history import History
-from tradewind.store.imports import Imports
 from tradewind.store.kept_state import KeptState
 from tradewind.store.pools import Pools
 from tradewind.store.runs import Runs
 from tradewind.store.secrets import Secrets
 from tradewind.store.xcoms import XComs
 
+if TYPE_CHECKING:
+    from tradewind.store.accounts import Accounts
+    from tradewind.store.assignments import Assignments
+    from tradewind.store.history import History
+    from tradewind.store.imports import Imports
+
 
 class Transaction:
+    """The parts that few commands use are imported when asked for, since building their statements takes time."""
+
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.head = Head(connection)
@@ -36,11 +45,31 @@ class Transaction:
         self.pools = Pools(connection)
         self.assets = Assets(connection)
         self.callbacks = Callbacks(connection)
-        self.history = History(connection)
-        self.accounts = Accounts(connection)
         self.audit = Audit(connection)
-        self.imports = Imports(connection)
-        self.assignments = Assignments(connection)
+
+    @cached_property
+    def accounts(self) -> "Accounts":
+        from tradewind.store.accounts import Accounts
+
+        return Accounts(self.connection)
+
+    @cached_property
+    def assignments(self) -> "Assignments":
+        from tradewind.store.assignments import Assignments
+
+        return Assignments(self.connection)
+
+    @cached_property
+    def history(self) -> "History":
+        from tradewind.store.history import History
+
+        return History(self.connection)
+
+    @cached_property
+    def imports(self) -> "Imports":
+        from tradewind.store.imports import Imports
+
+        return Imports(self.connection)
 
     def secrets(self, cipher: Cipher) -> Secrets:
         return Secrets(self.connection, cipher)

@@ -16,7 +16,7 @@ def digest_of_file(path: str) -> str:
             ascii([(entry.filename, entry.CRC, entry.file_size) for entry in entries_of(archive)]).encode()
         )
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return digest_of(file.read())
     except OSError:
         return ""
