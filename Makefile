@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench lock compiled
+.PHONY: run test lint bench hot-path lock compiled
 
 # Runs the examples in a home of their own, so that it never touches an existing installation.
 run: .venv/installed compiled
@@ -19,6 +19,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev compiled
 	$(BIN)/python -m benchmarks $(ARGS)
+
+hot-path: .venv/installed-dev compiled
+	$(BIN)/python -m benchmarks.hot_path
 
 # Needs uv. The header is left out because it would name the index that was used.
 lock:

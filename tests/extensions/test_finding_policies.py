@@ -27,4 +27,5 @@ def test_each_form_of_the_module(tmp_path, monkeypatch, place, name):
         (tmp_path / place / name).parent.mkdir(parents=True)
         (tmp_path / place / name).touch()
     monkeypatch.syspath_prepend(tmp_path / place)
-    assert local_settings.may_exist() == bool(importlib.util.find_spec(local_settings.MODULE)) == (name != "other.py")
+    exists = bool(importlib.util.find_spec(local_settings.MODULE))
+    assert local_settings.may_exist(sys.path) == exists == (name != "other.py")

@@ -1,18 +1,23 @@
 """A map index fetches its own item, at the same cost however long the list is, and never a stale one."""
 
+import asyncio
 import json
 
 import pytest
 
 from tests.engine.world import FAILURE, SUCCESS, Outcome, Result, World, dag, task
 from tests.growth.counting import counting
+from tests.processes.building import write_dag
+from tests.support.home import wait_until
 from tradewind.authoring.map_sources import items_of_result
 from tradewind.authoring.sequences import items_of
 from tradewind.authoring.xcom_json import from_json, to_json
 from tradewind.model.calls import FindIndexesWithResults, PullItem, PullXComs
 from tradewind.model.mapping import Expansion, OutputLength
+from tradewind.model.runs import TaskInstance
 from tradewind.model.states import Dialect
 from tradewind.scheduler.calls import carry_out
+from tradewind.scheduler.items_ahead import ItemsAhead
 
 DAG = dag(task("list"), task("each", "list", expansion=Expansion(OutputLength("list"))), task("last", "each"))
 RETURNED = Outcome(result=Result.SUCCESS, xcoms={"return_value": "1"})
@@ -114,3 +119,54 @@ def test_an_item_is_what_the_whole_value_holds(new_world, monkeypatch, value, is
     assert (len(items), items[1], bool(wholes)) == (len(value), items_of(value)[1], not is_split)
     assert list(items) == list(items_of(value))
     assert len(wholes) <= 1
+
+
+def test_indexes_that_start_together_get_their_items_from_one_reading(new_world):
+    world = give_list(new_world().save(DAG), '["a", "b", "c"]', 3)
+    run_id, ahead = world.runs()[0].run_id, ItemsAhead(world.store)
+    indexes = [TaskInstance(dag_id="d", run_id=run_id, task_id="each", map_index=index) for index in range(3)]
+
+    async def start(instances):
+        return [{source: item.json for source, item in ahead.items_for(each).items()} for each in instances]
+
+    ahead.note_call(indexes[0], PullItem("d", run_id, "list", 2))
+    assert asyncio.run(start(indexes)) == [{}, {}, {}]
+    ahead.note_call(indexes[0], PullItem("d", run_id, "list", 0))
+    assert asyncio.run(start(indexes)) == [{"list": '"a"'}, {"list": '"b"'}, {"list": '"c"'}]
+    with counting(world.store) as of_one:
+        asyncio.run(start(indexes[:1]))
+    with counting(world.store) as of_all:
+        asyncio.run(start(indexes))
+    assert 0 < of_one.statements == of_all.statements
+
+
+def test_an_index_that_is_sent_its_item_asks_nothing_and_gets_the_latest(home):
+    home.set(core__airflow_version=2)
+    body = """
+        @task
+        def numbers():
+            note("tries", "")
+            return [f"{len(Path(os.environ['OUT'], 'tries').read_text())}.{each}" for each in range(4)]
+
+        @task(max_active_tis_per_dag=1)
+        def each(number, ti):
+            note("seen", ti.map_index, number, *asked)
+
+        each.expand(number=numbers())
+    """
+    spy = """
+        asked = []
+        def spy(frame, *_):
+            if frame.f_code.co_qualname == "Link.ask":
+                asked.append(type(frame.f_locals["call"]).__name__)
+        sys.settrace(spy)
+    """
+    write_dag(home, "d", body, top=spy)
+    home.start_scheduler()
+    home.finished_runs("d")
+    assert home.lines("seen") == ["0 1.0 PullItem", "1 1.1", "2 1.2", "3 1.3"]
+
+    home.run("tasks", "clear", "d", "--yes")
+
+    wait_until(lambda: len(home.lines("seen")) == 8, "the second round")
+    assert home.lines("seen")[4:] == ["0 2.0", "1 2.1", "2 2.2", "3 2.3"]

@@ -8,7 +8,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -61,9 +61,9 @@ def load() -> None:
     _hooks.update({name: hook for name in names if name in offered and (hook := getattr(module, name, None))})
 
 
-def may_exist() -> bool:
-    """The import system would list the whole DAG folder to find out, for every task."""
-    return is_installed() or MODULE in sys.modules or any(map(_may_hold_module, sys.path))
+def may_exist(places: Iterable[str]) -> bool:
+    """In these parts of the import path. Python would list the whole DAG folder to find out, for every task."""
+    return is_installed() or MODULE in sys.modules or any(map(_may_hold_module, places))
 
 
 def _may_hold_module(place: str) -> bool:

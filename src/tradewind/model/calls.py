@@ -94,6 +94,9 @@ class PullItem(Call[Item | None], frozen=True):
     task_id: str
     position: int
 
+    def is_for_index_of(self, instance: TaskInstance) -> bool:
+        return (self.dag_id, self.run_id, self.position) == (instance.dag_id, instance.run_id, instance.map_index)
+
 
 class FindIndexesWithResults(Call[list[tuple[int, int]]], frozen=True):
     """The indexes of a mapped task that returned something, in order, as the start and stop of each range."""

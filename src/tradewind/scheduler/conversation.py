@@ -5,6 +5,7 @@ import contextlib
 import logging
 import socket
 from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
 
 import msgspec
 
@@ -16,8 +17,10 @@ from tradewind.worker.messages import (
     Question,
     ToLeader,
     as_line,
-    leader_decoder,
 )
+
+_PIECE_BYTES = 1 << 16
+leader_decoder = msgspec.json.Decoder[ToLeader](ToLeader)
 
 log = logging.getLogger(__name__)
 
@@ -36,19 +39,50 @@ def give_job(connected: socket.socket, job: Job, answer: Answerer, listener: Lis
 
 
 async def _serve(connected: socket.socket, unsent: bytes, answer: Answerer, listener: Listener) -> None:
-    reader, writer = await asyncio.open_unix_connection(sock=connected, limit=MAX_LINE_BYTES)
-    writer.write(unsent)
-    await converse(reader, writer, answer, listener)
+    """With no transport, since setting one up would cost as much as all the rest of a short task's conversation."""
+    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(limit=MAX_LINE_BYTES)
+
+    def receive() -> None:
+        try:
+            piece = connected.recv(_PIECE_BYTES)
+        except BlockingIOError:
+            return
+        except OSError:
+            piece = b""
+        if piece:
+            reader.feed_data(piece)
+        else:
+            loop.remove_reader(connected.fileno())
+            reader.feed_eof()
+
+    with connected, contextlib.suppress(ConnectionError):
+        loop.add_reader(connected.fileno(), receive)
+        try:
+            if unsent:
+                await loop.sock_sendall(connected, unsent)
+            await _take_messages(reader, partial(loop.sock_sendall, connected), answer, listener)
+        finally:
+            loop.remove_reader(connected.fileno())
 
 
 async def converse(
     reader: asyncio.StreamReader, writer: asyncio.StreamWriter, answer: Answerer, listener: Listener
 ) -> None:
+    async def send(line: bytes) -> None:
+        writer.write(line)
+
+    with contextlib.closing(writer):
+        await _take_messages(reader, send, answer, listener)
+
+
+async def _take_messages(
+    reader: asyncio.StreamReader, send: Callable[[bytes], Awaitable[None]], answer: Answerer, listener: Listener
+) -> None:
     try:
         while True:
             message = leader_decoder.decode(await reader.readuntil())
             if isinstance(message, Question):
-                writer.write(as_line(await answer(message)))
+                await send(as_line(await answer(message)))
             else:
                 listener(message)
     except (asyncio.IncompleteReadError, ConnectionError):
@@ -56,5 +90,3 @@ async def converse(
     except (StoreError, msgspec.DecodeError, asyncio.LimitOverrunError) as error:
         # Hanging up makes a task connect and ask again, which is how it waits out an outage.
         log.warning("Hung up on a worker: %s", error)
-    finally:
-        writer.close()

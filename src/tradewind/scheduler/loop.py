@@ -6,6 +6,7 @@ import logging
 import os
 import time
 import uuid
+from collections.abc import Awaitable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -22,11 +23,12 @@ from tradewind.model.timetables import TimetableAnswer, TimetableQuestion
 from tradewind.scheduler.callbacks import Callbacks
 from tradewind.scheduler.calls import Calls
 from tradewind.scheduler.complaints import complain, on_loop_error
-from tradewind.scheduler.conversation import converse, give_job
+from tradewind.scheduler.conversation import Answerer, converse, give_job
 from tradewind.scheduler.crowding import GATHER_SECONDS, Crowding
 from tradewind.scheduler.dag_folder import DagFolder
 from tradewind.scheduler.edited_files import PAUSE_SECONDS, EditedFiles
 from tradewind.scheduler.folder_watch import FolderWatch
+from tradewind.scheduler.items_ahead import ItemsAhead
 from tradewind.scheduler.leader import Deposed, Leader, Workers, policy_from
 from tradewind.scheduler.leadership import RENEW_SECONDS, Leadership, tell_leader
 from tradewind.scheduler.local_executor import LocalExecutor
@@ -46,9 +48,11 @@ from tradewind.store.store import Store
 from tradewind.worker.link import socket_identity
 from tradewind.worker.messages import (
     MAX_LINE_BYTES,
+    Answer,
     AttemptEnded,
     CallbackJob,
     CallbackTaken,
+    Question,
     StepDown,
     TaskJob,
     ToLeader,
@@ -121,6 +125,7 @@ class _Term:
         self._next_step: datetime | None = None
         self._talks: set[asyncio.Task[None]] = set()
         self._server: asyncio.Server | None = None
+        self._address = ""
         self._socket_file: tuple[int, int] | None = None
         self._parents = Parents(settings)
         self._watch = FolderWatch(DagFolder(settings, store), self._parents, self._due.set)
@@ -128,6 +133,7 @@ class _Term:
         self._edited_files = EditedFiles(settings)
         self._dispatcher = Dispatcher(self._executor, is_shared=not store.database.is_sqlite)
         self._calls = Calls(store, settings)
+        self._items_ahead = ItemsAhead(store)
         self._crowding = Crowding(os.cpu_count() or 1)
         self._callbacks = Callbacks(settings.home, store, self._launch_callback, self._callback_taken)
         self._triggers = Triggers(store, self._parents, self._trigger_fired)
@@ -186,7 +192,7 @@ class _Term:
 
     async def _open_socket(self) -> None:
         self._close_socket()
-        address = str(self._settings.home.socket_path())
+        address = self._address = str(self._settings.home.socket_path())
         self._server = await asyncio.start_unix_server(self._accept, address, limit=MAX_LINE_BYTES)
         self._socket_file = socket_identity(address)
 
@@ -229,7 +235,7 @@ class _Term:
                     renewed_at = time.monotonic()
                     self._follow_settings()
                 # A cleaner of /tmp may have removed it, or a deposed leader replaced it.
-                if socket_identity(str(self._settings.home.socket_path())) != self._socket_file:
+                if socket_identity(self._address) != self._socket_file:
                     self._leadership.renew()
                     await self._open_socket()
             except (StoreError, OSError) as error:
@@ -254,20 +260,27 @@ class _Term:
         self._due.set()
 
     def _launch_attempt(self, job: TaskJob) -> Child:
-        child = self._children[job.attempt_id] = self._launch(job, job.fileloc)
+        def answer(question: Question) -> Awaitable[Answer]:
+            self._items_ahead.note_call(job.instance, question.call)
+            return self._calls.answer(question)
+
+        now, file = time.monotonic(), self._watch.folder.files.get(job.fileloc)
+        child = self._parents.take(file.libraries if file else (), in_bulk=self._crowding.is_crowded(now))
+        self._give(child, replace(job, items=self._items_ahead.items_for(job.instance)), answer)
+        self._children[job.attempt_id] = child
         child.exit_code.add_done_callback(lambda _: self._children.pop(job.attempt_id))
-        self._crowding.launched(child.exit_code.done, time.monotonic())
-        self._edited_files.launched(job, self._watch.folder.files.get(job.fileloc))
+        self._crowding.launched(child.exit_code.done, now)
+        self._edited_files.launched(job, file)
         return child
 
     def _launch_callback(self, job: CallbackJob) -> Child:
-        return self._launch(job, job.callback.fileloc)
-
-    def _launch(self, job: TaskJob | CallbackJob, fileloc: str) -> Child:
-        file = self._watch.folder.files.get(fileloc)
+        file = self._watch.folder.files.get(job.callback.fileloc)
         child = self._parents.take(file.libraries if file else ())
-        self._keep(asyncio.create_task(give_job(child.socket, job, self._calls.answer, self._listen)))
+        self._give(child, job, self._calls.answer)
         return child
+
+    def _give(self, child: Child, job: TaskJob | CallbackJob, answer: Answerer) -> None:
+        self._keep(asyncio.create_task(give_job(child.socket, job, answer, self._listen)))
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._keep(asyncio.create_task(converse(reader, writer, self._calls.answer, self._listen)))

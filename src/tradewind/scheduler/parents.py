@@ -16,7 +16,7 @@ import psutil
 
 from tradewind.config.settings import Settings
 from tradewind.scheduler.parent_process import ParentProcess
-from tradewind.worker.messages import LENGTH_BYTES, Forked, parent_report_decoder
+from tradewind.worker.messages import LENGTH_BYTES, Exited, Forked
 
 # A parent that was used more recently is not given up for another set of libraries, so that they never thrash.
 _IDLE_SECONDS = 60
@@ -26,6 +26,7 @@ _RESUME_SECONDS = 2
 LIGHT_LIBRARIES = frozenset({"dateutil", "jinja2", "pendulum", "pytz", "yaml"})
 # A parent that holds the one cannot but hold the others.
 _BROUGHT_ALONG = {"pandas": frozenset({"numpy", "dateutil"})}
+_report_decoder = msgspec.json.Decoder[Forked | Exited](Forked | Exited)
 
 log = logging.getLogger(__name__)
 
@@ -78,13 +79,15 @@ class _Parent:
             spare.socket.close()
             spare = None
         child = spare or self._request(libraries)
-        # With no descriptors for the next child, this one must still be handed over.
-        with contextlib.suppress(OSError):
-            self.fork_ahead()
+        # Once this child has its job, or the fork would take the core that sending it needs.
+        asyncio.get_running_loop().call_soon(self.fork_ahead)
         return child
 
     def fork_ahead(self) -> None:
-        self._spare = self._spare or self._request(())
+        if self.is_alive and not self._is_retired:
+            # With no descriptors for a spare, the next job asks for a child itself.
+            with contextlib.suppress(OSError):
+                self._spare = self._spare or self._request(())
 
     def _request(self, libraries: Collection[str]) -> Child:
         child = Child()
@@ -103,7 +106,7 @@ class _Parent:
         received = os.read(self._reports, 1 << 16)
         *lines, self._unread = (self._unread + received).split(b"\n")
         has_grown = False
-        for report in map(parent_report_decoder.decode, lines):
+        for report in map(_report_decoder.decode, lines):
             if isinstance(report, Forked):
                 child = self._children[report.pid] = self._unborn.popleft()
                 child.pid = report.pid

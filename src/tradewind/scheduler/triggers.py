@@ -10,6 +10,7 @@ from collections.abc import Callable
 from tradewind.config.archives import archive_of
 from tradewind.model.changes import Deferred, DeferredTask, Watch
 from tradewind.model.deferrals import Awakening, Resumption
+from tradewind.scheduler.conversation import leader_decoder
 from tradewind.scheduler.oversized import fitting_firing, fitting_resumption
 from tradewind.scheduler.parents import Parents
 from tradewind.scheduler.stopped_triggers import StoppedTriggers
@@ -22,7 +23,6 @@ from tradewind.worker.messages import (
     StopTrigger,
     TriggerFired,
     as_line,
-    leader_decoder,
 )
 
 # Spares a fork where tasks defer one after another.

@@ -43,6 +43,16 @@ _SIGNS_OF_CHANGE = (
 _split = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw]).decode
 
 
+class Items(NamedTuple):
+    # The JSON of each.
+    texts: list[str]
+    # They are a dict's keys and values.
+    are_pairs: bool
+
+    def at(self, position: int) -> Item:
+        return Item(len(self.texts), self.texts[position] if 0 <= position < len(self.texts) else None, self.are_pairs)
+
+
 class _Kept(NamedTuple):
     # It holds for as long as the stored rows give this.
     stamp: object
@@ -57,17 +67,20 @@ class MapSources:
         self._lock = threading.Lock()
 
     def item(self, connection: Connection, wanted: PullItem) -> Item | None:
-        task = {name: getattr(wanted, name) for name in _TASK}
+        items = self.items(connection, wanted.dag_id, wanted.run_id, wanted.task_id)
+        return items and items.at(wanted.position)
+
+    def items(self, connection: Connection, dag_id: str, run_id: str, task_id: str) -> Items | None:
+        """Of what an unmapped task returned. None if that is absent, or has to be pulled whole."""
+        task = {"dag_id": dag_id, "run_id": run_id, "task_id": task_id}
         key, written_at = ("items", *task.values()), connection.scalar(_WRITTEN_AT, task)
         kept = self._recall(key)
         if kept is None or kept.stamp != written_at:
             text = connection.scalar(_JSON, task) or ""
-            parts = _items_in(text)
-            kept = self._keep(key, written_at, parts, len(text) + _BYTES_PER_PART * len(parts[0]) if parts else 0)
-        if kept.value is None:
-            return None
-        items, are_pairs = kept.value
-        return Item(len(items), items[wanted.position] if 0 <= wanted.position < len(items) else None, are_pairs)
+            found = _items_in(text)
+            kept = self._keep(key, written_at, found, len(text) + _BYTES_PER_PART * len(found.texts) if found else 0)
+        items: Items | None = kept.value
+        return items
 
     def indexes_with_results(self, connection: Connection, wanted: FindIndexesWithResults) -> list[tuple[int, int]]:
         task = {name: getattr(wanted, name) for name in _TASK}
@@ -107,8 +120,8 @@ class MapSources:
         return kept
 
 
-def _items_in(text: str) -> tuple[list[str], bool] | None:
-    """The JSON of each item, and whether they are a dict's pairs. None where only the task can take it apart."""
+def _items_in(text: str) -> Items | None:
+    """None where only the task can take it apart."""
     if TAB in text:
         # That mark of a secret lies between the items, and would be lost.
         return None
@@ -121,8 +134,8 @@ def _items_in(text: str) -> tuple[list[str], bool] | None:
     except (ValueError, KeyError, RecursionError):
         return None
     if isinstance(whole, dict):
-        return [msgspec.json.encode(pair).decode() for pair in whole.items()], True
-    return [bytes(each).decode() for each in whole], False
+        return Items([msgspec.json.encode(pair).decode() for pair in whole.items()], are_pairs=True)
+    return Items([bytes(each).decode() for each in whole], are_pairs=False)
 
 
 def _as_ranges(indexes: list[int]) -> list[tuple[int, int]]:

@@ -14,11 +14,10 @@ from tradewind.authoring import local_settings
 from tradewind.authoring.modules import users_folders
 from tradewind.config.logs import remote_logs
 from tradewind.config.settings import Settings, current_settings
-from tradewind.worker import libraries, logs, lossy_output, masked_output, user_code
+from tradewind.worker import libraries, library_listings, logs, lossy_output, masked_output, user_code
 from tradewind.worker.attempt import run_attempt
 from tradewind.worker.callback import run_callback_job
-from tradewind.worker.consultations import reply_to
-from tradewind.worker.link import Link, leaders_address
+from tradewind.worker.link import Link, job_decoder, leaders_address
 from tradewind.worker.messages import (
     CallbackJob,
     HostJob,
@@ -28,10 +27,9 @@ from tradewind.worker.messages import (
     RenderJob,
     TaskJob,
     TimetableJob,
-    job_decoder,
 )
 from tradewind.worker.parsing import parse
-from tradewind.worker.rehearsal import rehearse, rehearse_in_full
+from tradewind.worker.rehearsal import rehearse
 
 
 def warm_up() -> None:
@@ -41,12 +39,12 @@ def warm_up() -> None:
     masked_output.prepare()
     hook.install()
     hook.preload()
+    library_listings.install()
     # A shell starts a background job with these ignored, and that would be handed down to every task.
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     _look_up_places(current_settings())
-    rehearse_in_full()
 
 
 def _look_up_places(settings: Settings) -> list[object]:
@@ -72,6 +70,9 @@ def _do(job: Job, link: Link, settings: Settings) -> None:
             logs.after_redirect.append(masked_output.start_on_first_secret)
             run_callback_job(job, link, settings)
         case TimetableJob() | PluginsJob() | RenderJob():
+            # Imported here, as they are rare.
+            from tradewind.worker.consultations import reply_to
+
             reply_to(job, link, settings)
         case HostJob():
             # Imported here, as asyncio would make every fork dearer.

@@ -24,6 +24,7 @@ from tradewind.model.calls import (
     EndedTry,
     GetState,
     Landing,
+    PullItem,
     PullXComs,
     PushLateXCom,
     PushXCom,
@@ -34,13 +35,15 @@ from tradewind.model.errors import TradewindError
 from tradewind.model.runs import RETURN_VALUE_KEY
 from tradewind.model.xcom_limits import fault_of_tasks_xcoms, fault_of_xcom
 from tradewind.worker.identities import identity_of
-from tradewind.worker.messages import Question, TaskJob, XComsPushed, answer_decoder, as_line
+from tradewind.worker.messages import Answer, Job, Question, TaskJob, XComsPushed, as_line
 
 _RECONNECT_SECONDS = 0.1
 _SILENCE_MILLISECONDS = 1000
 _PIECE_BYTES = 1 << 16
 # A task may have restored SIGPIPE, and must not die of a scheduler's restart.
 _NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
+job_decoder = msgspec.json.Decoder[Job](Job)
+_answer_decoder = msgspec.json.Decoder(Answer)
 
 log = logging.getLogger(__name__)
 
@@ -120,7 +123,7 @@ class Link:
         line, has_warned = as_line(Question(cast(AnyCall, call), self._attempt_id)), False
         while True:
             try:
-                answer = answer_decoder.decode(self._exchange(line, awaits_answer=True))
+                answer = _answer_decoder.decode(self._exchange(line, awaits_answer=True))
                 break
             except OSError as error:
                 if not self.is_worth_waiting():
@@ -207,6 +210,8 @@ class TaskRuntime:
             return cast(AnswerT, None)
         if isinstance(call, PullXComs):
             return cast(AnswerT, self._pull(call))
+        if isinstance(call, PullItem) and call.is_for_index_of(self._job.instance) and call.task_id in self._job.items:
+            return cast(AnswerT, self._job.items[call.task_id])
         if self._job.trial and isinstance(call, GetState | SetState | DeleteState) and not isinstance(call.owner, str):
             return cast(AnswerT, self._use_trial_state(call))
         return self._link.ask(call)

@@ -10,6 +10,7 @@ from tradewind.config.settings import current_settings
 from tradewind.model.errors import NotFoundError
 from tradewind.model.states import Dialect
 from tradewind.worker import user_code
+from tradewind.worker.library_listings import places_that_may_hold
 from tradewind.worker.load_errors import ImportTimeout
 
 Limit = Callable[[float, BaseException], AbstractContextManager[None]]
@@ -18,7 +19,7 @@ Limit = Callable[[float, BaseException], AbstractContextManager[None]]
 def load_policies(fileloc: str, limit: Limit) -> float:
     """Gives the seconds that the file may take."""
     seconds = current_settings().dagbag_import_timeout
-    if not local_settings.may_exist():
+    if not local_settings.may_exist(places_that_may_hold(local_settings.MODULE)):
         return seconds
     with limit(seconds, ImportTimeout(seconds)):
         local_settings.load()

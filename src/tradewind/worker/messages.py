@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from tradewind.model.callbacks import Callback
-from tradewind.model.calls import AnyCall
+from tradewind.model.calls import AnyCall, Item
 from tradewind.model.changes import Deferred, DeferredTask
 from tradewind.model.dag_files import ParsedFile
 from tradewind.model.deferrals import Resumption
@@ -47,6 +47,8 @@ class TaskJob(Struct, tag=True):
     station: str | None = None
     # See TaskSpec.
     calls_back_first: bool = False
+    # What a map index is likely to ask for: its own item of these tasks' results.
+    items: dict[str, Item] = {}
 
 
 class RenderJob(Struct, tag=True):
@@ -188,12 +190,6 @@ ToLeader = (
     | ParseLimit
 )
 Job = ParseJob | TaskJob | CallbackJob | HostJob | TimetableJob | PluginsJob | RenderJob
-
-job_decoder = msgspec.json.Decoder[Job](Job)
-host_decoder = msgspec.json.Decoder[RunTrigger | StopTrigger](RunTrigger | StopTrigger)
-answer_decoder = msgspec.json.Decoder(Answer)
-leader_decoder = msgspec.json.Decoder[ToLeader](ToLeader)
-parent_report_decoder = msgspec.json.Decoder[Forked | Exited](Forked | Exited)
 
 
 def as_line(message: Struct) -> bytes:

@@ -2,6 +2,7 @@
 
 import builtins
 import os
+import posix
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from tradewind.config.settings import Settings
-from tradewind.worker import user_code
+from tradewind.worker import library_listings, user_code
 from tradewind.worker.libraries import may_hold
 from tradewind.worker.ownership import is_users
 
@@ -25,7 +26,7 @@ _OUTSIDE = frozenset(
 _READS_ENVIRONMENT = (type(os.environ).__getitem__.__code__, type(os.environ).__iter__.__code__)
 # What these read does not shape a DAG: code, zone rules, the time of a log line, the line that a warning shows.
 _HARMLESS_MODULES = (
-    *("importlib._bootstrap", "zipimport", user_code.__name__),
+    *("importlib._bootstrap", "zipimport", user_code.__name__, library_listings.__name__),
     *("tradewind.authoring.plugins", "tradewind.authoring.local_settings"),
     *("zoneinfo", "dateutil.tz", "pytz", "_strptime"),
     *("logging", "warnings", "_py_warnings", "linecache"),
@@ -39,7 +40,8 @@ class Observer:
         self.libraries: set[str] = set()
         self.reads_outside_data = False
         self._settings = settings
-        self._environment = dict(os.environb)
+        # The dict behind os.environ, whose own methods would decode every variable at each look.
+        self._environment = posix.environ.copy()
         self._import_path = list(sys.path)
         self._import = builtins.__import__
         self._depth_in_libraries = 0
@@ -75,7 +77,7 @@ class Observer:
         profile = sys.getprofile()
         sys.setprofile(None)
         # A library that is imported after the file sets a variable may read it, so it cannot be imported ahead.
-        may_go_ahead = dict(os.environb) == self._environment
+        may_go_ahead = posix.environ == self._environment
         self._depth_in_libraries += 1
         try:
             module = self._import(name, globals, locals, fromlist, level)

@@ -5,9 +5,11 @@ pages that a task writes to, which is most of what a short task costs.
 """
 
 import contextlib
+import gc
 import io
 import logging
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from types import NoneType
@@ -16,26 +18,28 @@ from typing import Any, cast, get_args
 import msgspec
 import pendulum
 
-from tradewind.authoring import macros, native, task_decorator
+from tradewind.authoring import macros, modules, native, task_decorator
 from tradewind.authoring.collection import collecting
 from tradewind.authoring.dag import DAG
 from tradewind.authoring.execution import execute_task, render_task
 from tradewind.authoring.runtime import using_runtime
 from tradewind.authoring.specs import describe
 from tradewind.authoring.xcom_json import from_json, to_json
-from tradewind.model.calls import AnswerT, AnyCall, Call, Item, PullItem
+from tradewind.model.calls import AnswerT, AnyCall, Call, Item
 from tradewind.model.dag_files import FoundDag
 from tradewind.model.runs import Outcome, Run, TaskInstance
 from tradewind.model.states import Dialect, RunType
 from tradewind.operators.bash import BashOperator
 from tradewind.operators.empty import EmptyOperator
 from tradewind.operators.python import PythonOperator
+from tradewind.worker import packing
+from tradewind.worker.link import TaskRuntime, job_decoder
 from tradewind.worker.logs import LineFormatter
-from tradewind.worker.messages import AttemptEnded, TaskJob, as_line, job_decoder
+from tradewind.worker.messages import AttemptEnded, TaskJob, as_line
 from tradewind.worker.parsing import tried_out
 
-# Python rewrites a function's bytecode after its first few calls. In a child that would copy the pages it lies on.
-_ROUNDS = 10
+# Python rewrites a function's bytecode after its first few calls. No child should have to.
+_ROUNDS = 9
 _NAME = "rehearsal"
 _TEMPLATE = "{{ ds }} {{ next_ds }} {{ logical_date | ts }} {% if params.limit %}{{ macros.ds_add(ds, 1) }}{% endif %}"
 # What a task sets to describe itself.
@@ -57,21 +61,42 @@ _RUN = Run(
     queued_at=_DAY,
 )
 _JOB = as_line(TaskJob(_NAME, _RUN, TaskInstance(dag_id=_NAME, run_id=_NAME, task_id=_NAME), __file__))
+# It stands for a module of the user's: small, and with no effect.
+_HELPER = "colorsys"
+_FILE = compile(f"import {_HELPER}\nfrom airflow.operators.bash import BashOperator", __file__, "exec")
 
 
 def rehearse_in_full() -> None:
     """For a parent, which also has time for the imports and caches that lie along the less common paths."""
+    # Its imports come first, so that their code is packed too.
+    _rehearse_every_part()
+    packing.pack_code()
     for _ in range(_ROUNDS):
-        with _leaving_no_trace():
-            _parse_and_render()
-            _run_mapped_task()
-        rehearse()
+        _rehearse_every_part()
+        # The next round then has the same memory, and the parent stays small.
+        gc.collect(0)
     for call in get_args(AnyCall):
         # What it learns of a type is kept on the type.
         msgspec.json.Decoder(call.answer_type)
     for plain in (NoneType, str, int, float, bool, tuple, list, dict):
         # The first such question goes through every subclass of these.
         issubclass(plain, Mapping | Sequence)
+    packing.empty_attribute_cache()
+    _rehearse_tasks()
+    packing.fill_holes()
+
+
+def _rehearse_every_part() -> None:
+    _rehearse_tasks()
+    with _leaving_no_trace():
+        _parse_and_render()
+
+
+def _rehearse_tasks() -> None:
+    with _leaving_no_trace():
+        _execute_a_file()
+        _run_task()
+        _run_mapped_tasks()
 
 
 def rehearse() -> Outcome:
@@ -105,17 +130,20 @@ def _run_task() -> Outcome:
     ):
         task = PythonOperator(task_id=_NAME, python_callable=lambda ti: None)
         task >> PythonOperator(task_id="next", python_callable=print)
-    outcome = execute_task(task, job.run, job.instance, time_limit=lambda _: contextlib.nullcontext())
+    outcome = execute_task(task, job.run, job.instance, time_limit=_no_limit)
     as_line(AttemptEnded(_NAME, outcome))
     return outcome
 
 
-class _Answers:
-    def ask(self, call: Call[AnswerT]) -> AnswerT:
-        return cast(AnswerT, Item(1, '{"day": [1]}') if isinstance(call, PullItem) else None)
+def _execute_a_file() -> None:
+    imported = {_HELPER} & sys.modules.keys()
+    with collecting(__file__, dialects={}, fallback=_RUN.dialect):
+        module = modules.execute(__file__, _FILE)
+    for name in {module.__name__, _HELPER} - imported:
+        del sys.modules[name]
 
 
-def _run_mapped_task() -> None:
+def _run_mapped_tasks() -> None:
     def each(item: object, **context: Any) -> object:
         return {"day": context["ds"], "item": item}
 
@@ -123,13 +151,27 @@ def _run_mapped_task() -> None:
         collecting(__file__, dialects={_NAME: _RUN.dialect}, fallback=_RUN.dialect),
         DAG(_NAME, schedule=None) as dag,
     ):
-        items = task_decorator.task(list, task_id="items")()
-        task_decorator.task(each, task_id=_NAME).expand(item=items)
-        PythonOperator.partial(task_id="classic", python_callable=print).expand(op_args=items)
-    instance = TaskInstance(dag_id=_NAME, run_id=_NAME, task_id=_NAME, map_index=0)
-    with using_runtime(_Answers()):
-        outcome = execute_task(dag.get_task(_NAME), _RUN, instance, time_limit=lambda _: contextlib.nullcontext())
-    as_line(AttemptEnded(_NAME, outcome))
+        items = PythonOperator(task_id="items", python_callable=list).output
+        PythonOperator.partial(task_id="classic", python_callable=lambda item: None).expand(op_args=items)
+        task_decorator.task(each, task_id="decorated").expand(item=items)
+    for task_id in ("classic", "decorated"):
+        instance = TaskInstance(dag_id=_NAME, run_id=_NAME, task_id=task_id, map_index=0)
+        job = TaskJob(_NAME, _RUN, instance, __file__, items={"items": Item(1, '["orders"]')})
+        with using_runtime(TaskRuntime(_NoLeader(), job)):
+            outcome = execute_task(dag.get_task(task_id), _RUN, instance, time_limit=_no_limit)
+        as_line(AttemptEnded(_NAME, outcome))
+
+
+class _NoLeader:
+    def ask(self, call: Call[AnswerT]) -> AnswerT:
+        return cast(AnswerT, None)
+
+    def tell(self, message: msgspec.Struct) -> None:
+        pass
+
+
+def _no_limit(_: float | None) -> contextlib.nullcontext[None]:
+    return contextlib.nullcontext()
 
 
 def _parse_and_render() -> None:

@@ -12,6 +12,7 @@ import socket
 import sys
 import weakref
 
+import msgspec
 from msgspec.structs import replace
 
 from tradewind.authoring.dag_run import DagRun
@@ -39,9 +40,9 @@ from tradewind.worker.messages import (
     CallbackJob,
     HostReady,
     RunTrigger,
+    StopTrigger,
     TriggerFired,
     as_line,
-    host_decoder,
     storable,
 )
 from tradewind.worker.watching import clean_up, keep_watching
@@ -51,6 +52,8 @@ _ON_KILL_SECONDS = 30
 _DIGEST_OF_PATH = re.compile(r"^unusual_prefix_[0-9a-f]{40}_")
 
 _log_of_task: contextvars.ContextVar[str] = contextvars.ContextVar("log_of_task")
+_order_decoder = msgspec.json.Decoder[RunTrigger | StopTrigger](RunTrigger | StopTrigger)
+
 log = logging.getLogger("tradewind.trigger")
 
 
@@ -99,7 +102,7 @@ class _Host:
         self._writer.write(as_line(HostReady()))
         with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
             while True:
-                order = host_decoder.decode(await reader.readuntil())
+                order = _order_decoder.decode(await reader.readuntil())
                 if isinstance(order, RunTrigger):
                     if isinstance(order.deferred, Watch):
                         self._waiting[order.deferral_id] = asyncio.create_task(
