@@ -15,25 +15,33 @@ from functools import partial
 import msgspec
 
 from tradewind.config.settings import current_settings
+from tradewind.worker import huge_pages
 from tradewind.worker.messages import LENGTH_BYTES, Exited, Forked, as_line
 
 # In all, less than a parse is given, so that the wait is not taken for a file that hangs.
 _TRIES, _RETRY_SECONDS = 40, 0.5
 _CANNOT_FORK = "Tasks are waiting for a process: {}. End some, or raise `ulimit -u` or the container's limits."
+# Before the stand-in that masks a task's forks takes its place.
+_fork = os.fork
 
 
-def serve(requests_descriptor: int, reports: int) -> None:
-    requests = socket.socket(fileno=requests_descriptor)
+def warm_up() -> bool:
+    """Says whether children are forked. If not, each is a new interpreter, and warms itself up."""
     # macOS's system libraries are not safe to use in a fork.
-    forks = sys.platform != "darwin" and not current_settings().new_interpreter_per_task
-    # Before the stand-in that masks a task's forks takes its place.
-    fork = os.fork
-    if forks:
-        from tradewind.worker import child, libraries, rehearsal
+    if sys.platform == "darwin" or current_settings().new_interpreter_per_task:
+        return False
+    from tradewind.worker import child, rehearsal
 
-        child.warm_up()
-        rehearsal.rehearse_in_full()
-    gc.enable()
+    child.warm_up()
+    rehearsal.rehearse_in_full()
+    huge_pages.collapse()
+    return True
+
+
+def serve(requests_descriptor: int, reports: int, *, forks: bool) -> None:
+    if forks:
+        from tradewind.worker import child, libraries
+    requests = socket.socket(fileno=requests_descriptor)
     signals, signal_writer = os.pipe()
     os.set_blocking(signal_writer, False)
     signal.set_wakeup_fd(signal_writer, warn_on_full_buffer=False)
@@ -58,7 +66,7 @@ def serve(requests_descriptor: int, reports: int) -> None:
                 libraries.hold(modules, current_settings())
             # A collection in the child would touch, and so copy, every page of ours.
             gc.freeze()
-            if (pid := _patiently(fork, reports)) == 0:
+            if (pid := _patiently(_fork, reports)) == 0:
                 signal.set_wakeup_fd(-1)
                 requests.detach()
                 for descriptor in own_descriptors:

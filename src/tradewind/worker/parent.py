@@ -8,7 +8,7 @@ import gc
 import os
 import sys
 
-from tradewind.worker import packing
+from tradewind.worker import huge_pages, packing
 
 
 def _go_first_when_memory_runs_out() -> None:
@@ -24,7 +24,10 @@ if __name__ == "__main__":
     packing.pack_names()
     # A task may signal its parent, and a traceback for that would land in the scheduler's log.
     with contextlib.suppress(ConnectionError, KeyboardInterrupt):
-        from tradewind.worker import forking
+        with huge_pages.keeping_objects_together():
+            from tradewind.worker import forking
 
-        forking.serve(int(sys.argv[1]), int(sys.argv[2]))
+            forks = forking.warm_up()
+        gc.enable()
+        forking.serve(int(sys.argv[1]), int(sys.argv[2]), forks=forks)
     os._exit(0)

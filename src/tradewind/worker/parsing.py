@@ -10,6 +10,7 @@ import msgspec
 
 from tradewind.authoring import local_settings
 from tradewind.authoring.collection import collecting
+from tradewind.authoring.dag import DAG
 from tradewind.authoring.masking import redact_text
 from tradewind.authoring.modules import users_folders
 from tradewind.authoring.runtime import use_runtime
@@ -17,7 +18,9 @@ from tradewind.authoring.specs import describe
 from tradewind.authoring.time_limits import raising_after
 from tradewind.config.settings import Settings
 from tradewind.model.dag_files import DagFile, FoundDag, ParsedFile
+from tradewind.model.dag_spec import DagSpec
 from tradewind.model.errors import TradewindError
+from tradewind.model.schedule_spec import CustomSchedule
 from tradewind.model.states import Dialect
 from tradewind.schedules.timing import Timing
 from tradewind.schedules.validity import check_can_fire, is_commonplace
@@ -30,7 +33,6 @@ from tradewind.worker.loading import load_policies
 from tradewind.worker.messages import Parsed, ParseJob, ParseLimit, as_line, storable
 from tradewind.worker.observer import Observer
 from tradewind.worker.ownership import is_users
-from tradewind.worker.timetables import with_revision
 
 _MAX_ERROR_CHARACTERS = 20_000
 _MAX_DAGS_BYTES = 256 << 20
@@ -61,11 +63,11 @@ def parse(job: ParseJob, link: Link, settings: Settings) -> None:
             collecting(job.path, dialects={}, fallback=job.fallback_dialect) as collection,
         ):
             with observer.watching():
-                module = user_code.execute_file(job.path)
+                module = user_code.execute_file(job.path, is_for_parsing=True)
             for dag in collection.dags(module):
                 try:
                     if local_settings.admits(dag):
-                        spec = with_revision(describe(dag), dag, job.path)
+                        spec = _spec_of(dag, job.path)
                         found.append(tried_out(FoundDag(spec, dag.definition_line), job.fallback_dialect))
                 except Exception as error:
                     errors.append(f'  File "{job.path}", line {dag.definition_line}\n{describe_failure(error)}')
@@ -87,6 +89,16 @@ def parse(job: ParseJob, link: Link, settings: Settings) -> None:
         parsed_at=datetime.now(UTC),
     )
     link.tell(Parsed(ParsedFile(file, found)))
+
+
+def _spec_of(dag: DAG, path: str) -> DagSpec:
+    spec = describe(dag)
+    if not isinstance(spec.timing.schedule, CustomSchedule):
+        return spec
+    # Imported here, as few DAGs have a timetable of their own.
+    from tradewind.worker.timetables import with_revision
+
+    return with_revision(spec, dag, path)
 
 
 def _exit_after(seconds: float, stack_file: int) -> None:

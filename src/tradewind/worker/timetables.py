@@ -77,8 +77,7 @@ def _first(dag: DAG, dialect: Dialect, last: Interval | None) -> PlannedRun | No
 def with_revision(spec: DagSpec, dag: DAG, path: str) -> DagSpec:
     """Name a custom timetable's code and state, so that an edit of either has its runs planned again."""
     schedule = spec.timing.schedule
-    if not isinstance(schedule, CustomSchedule):
-        return spec
+    assert isinstance(schedule, CustomSchedule)
     timetable = dag.timetable_of_time
     files = {getattr(sys.modules.get(kind.__module__), "__file__", None) for kind in type(timetable).__mro__}
     # An edit of the DAG's tasks alone must not drop a run that is planned.

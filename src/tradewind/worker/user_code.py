@@ -13,11 +13,14 @@ from tradewind.config.settings import Settings, current_settings
 from tradewind.worker.digests import digest_of, digest_of_file
 from tradewind.worker.ownership import is_users
 
+# Caching a DAG file of this size costs about as much as compiling it, so that is left to its first task.
+_QUICKLY_COMPILED_BYTES = 2048
+
 # The digest of each of the user's files that this process has run.
 loaded_sources: dict[str, str] = {}
 
 
-def _code_of(path: str) -> CodeType:
+def _code_of(path: str, least_cached_bytes: int = 0) -> CodeType:
     """Python's own cache compares whole seconds and size, and would write into the DAG folder."""
     with open(path, "rb", buffering=0) as file:
         source = file.read()
@@ -31,6 +34,8 @@ def _code_of(path: str) -> CodeType:
             code: CodeType = marshal.loads(cached[len(header) :])
             return code
     code = compile(source, path, "exec", dont_inherit=True)
+    if len(source) < least_cached_bytes:
+        return code
     with contextlib.suppress(OSError):
         with open(f"{cache}.{os.getpid()}", "wb") as draft:
             draft.write(header + marshal.dumps(code))
@@ -55,8 +60,8 @@ def open_users_folders(settings: Settings) -> None:
     modules.add_users_folders(settings)
 
 
-def execute_file(path: str) -> ModuleType:
+def execute_file(path: str, *, is_for_parsing: bool = False) -> ModuleType:
     if archive_of(path):
         loaded_sources[path] = digest_of_file(path)
         return modules.execute(path, modules.compiled(path))
-    return modules.execute(path, _code_of(path))
+    return modules.execute(path, _code_of(path, _QUICKLY_COMPILED_BYTES if is_for_parsing else 0))
