@@ -85,7 +85,8 @@ class LocalExecutor:
             self._files.note_shortage(job.attempt_id, error.errno or 0)
             complain(error, "Tasks are waiting to start.")
         else:
-            watch.child.exit_code.add_done_callback(lambda _: self._on_exit(watch))
+            # A turn later, so that an outcome which came with the news of the exit need not be read from its file.
+            watch.child.exit_code.add_done_callback(lambda ended: ended.get_loop().call_soon(self._on_exit, watch))
 
     def _log_of(self, attempt_id: str, instance: TaskInstance) -> Callable[[], str]:
         if self._station:
