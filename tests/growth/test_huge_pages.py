@@ -49,3 +49,7 @@ huge_pages.collapse()
 print((psutil.Process().memory_info().rss - before) >> 20)
 """
     assert answer_of(source) < 16
+
+
+def test_a_system_that_hides_its_maps_is_let_be():
+    assert answer_of("del psutil.Process.memory_maps\nprint(json.dumps(huge_pages.collapse()))") is None

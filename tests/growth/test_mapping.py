@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from unittest.mock import Mock
 
 import pytest
 
@@ -18,6 +19,7 @@ from tradewind.model.runs import TaskInstance
 from tradewind.model.states import Dialect
 from tradewind.scheduler.calls import carry_out
 from tradewind.scheduler.items_ahead import ItemsAhead
+from tradewind.store.database import StoreError
 
 DAG = dag(task("list"), task("each", "list", expansion=Expansion(OutputLength("list"))), task("last", "each"))
 RETURNED = Outcome(result=Result.SUCCESS, xcoms={"return_value": "1"})
@@ -138,6 +140,18 @@ def test_indexes_that_start_together_get_their_items_from_one_reading(new_world)
     with counting(world.store) as of_all:
         asyncio.run(start(indexes))
     assert 0 < of_one.statements == of_all.statements
+
+
+@pytest.mark.parametrize("error", [StoreError("down"), MemoryError()])
+def test_items_that_cannot_be_read_ahead_are_left_to_the_tasks(error):
+    store = Mock(read=Mock(side_effect=error))
+    ahead, index = ItemsAhead(store), TaskInstance(dag_id="d", run_id="r", task_id="each", map_index=0)
+    ahead.note_call(index, PullItem("d", "r", "list", 0))
+
+    async def start_three():
+        return [ahead.items_for(index) for _ in range(3)]
+
+    assert (asyncio.run(start_three()), store.read.call_count) == ([{}, {}, {}], 1)
 
 
 def test_an_index_that_is_sent_its_item_asks_nothing_and_gets_the_latest(home):

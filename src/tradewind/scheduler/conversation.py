@@ -5,7 +5,6 @@ import contextlib
 import logging
 import socket
 from collections.abc import Awaitable, Callable, Coroutine
-from functools import partial
 
 import msgspec
 
@@ -55,12 +54,17 @@ async def _serve(connected: socket.socket, unsent: bytes, answer: Answerer, list
             loop.remove_reader(connected.fileno())
             reader.feed_eof()
 
-    with connected, contextlib.suppress(ConnectionError):
+    async def send(line: bytes) -> None:
+        # If the child has gone, what it said before is still to be read.
+        with contextlib.suppress(OSError):
+            await loop.sock_sendall(connected, line)
+
+    with connected:
         loop.add_reader(connected.fileno(), receive)
         try:
             if unsent:
-                await loop.sock_sendall(connected, unsent)
-            await _take_messages(reader, partial(loop.sock_sendall, connected), answer, listener)
+                await send(unsent)
+            await _take_messages(reader, send, answer, listener)
         finally:
             loop.remove_reader(connected.fileno())
 

@@ -1,12 +1,10 @@
 """Sends a map index its items along with its job, which spares it and the leader a question and an answer."""
 
 import asyncio
-import contextlib
 from functools import cache
 
 from tradewind.model.calls import Item, PullItem
 from tradewind.model.runs import TaskInstance
-from tradewind.store.database import StoreError
 from tradewind.store.map_sources import Items
 from tradewind.store.store import Store
 
@@ -30,16 +28,16 @@ class ItemsAhead:
 
     def items_for(self, instance: TaskInstance) -> dict[str, Item]:
         """By the id of the task that made each."""
-        found = {}
-        for source in self._sources.get((instance.dag_id, instance.task_id), ()):
-            # The task then asks for itself, and waits out the outage.
-            with contextlib.suppress(StoreError):
-                if items := self._items_of(instance.dag_id, instance.run_id, source):
-                    found[source] = items.at(instance.map_index)
-        return found
+        sources = self._sources.get((instance.dag_id, instance.task_id), ())
+        read = {source: self._items_of(instance.dag_id, instance.run_id, source) for source in sources}
+        return {source: items.at(instance.map_index) for source, items in read.items() if items}
 
     def _read_items(self, dag_id: str, run_id: str, task_id: str) -> Items | None:
         # The attempts that start together share one reading. Later ones must see what has been written since.
         asyncio.get_running_loop().call_soon(self._items_of.cache_clear)
-        with self._store.read() as transaction:
-            return self._store.map_sources.items(transaction.connection, dag_id, run_id, task_id)
+        try:
+            with self._store.read() as transaction:
+                return self._store.map_sources.items(transaction.connection, dag_id, run_id, task_id)
+        except Exception:
+            # Each task then asks for itself, and so waits out an outage, or fails with the cause.
+            return None

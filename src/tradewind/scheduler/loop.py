@@ -264,9 +264,10 @@ class _Term:
             self._items_ahead.note_call(job.instance, question.call)
             return self._calls.answer(question)
 
+        job = replace(job, items=self._items_ahead.items_for(job.instance))
         now, file = time.monotonic(), self._watch.folder.files.get(job.fileloc)
         child = self._parents.take(file.libraries if file else (), in_bulk=self._crowding.is_crowded(now))
-        self._give(child, replace(job, items=self._items_ahead.items_for(job.instance)), answer)
+        self._give(child, job, answer)
         self._children[job.attempt_id] = child
         child.exit_code.add_done_callback(lambda _: self._children.pop(job.attempt_id))
         self._crowding.launched(child.exit_code.done, now)

@@ -29,7 +29,7 @@ from tradewind.worker.messages import (
     TimetableJob,
 )
 from tradewind.worker.parsing import parse
-from tradewind.worker.rehearsal import rehearse
+from tradewind.worker.rehearsal import rehearse, rehearse_every_part
 
 
 def warm_up() -> None:
@@ -105,4 +105,5 @@ def serve(descriptor: int) -> NoReturn:
 
 if __name__ == "__main__":
     warm_up()
+    rehearse_every_part()
     serve(int(sys.argv[1]))

@@ -53,7 +53,8 @@ def collapse() -> None:
     # Imported here, as its compiled module is to go into a bay.
     import psutil
 
-    with contextlib.suppress(psutil.Error, OSError):
+    # Where the system hides its maps psutil lacks the method, or cannot read them.
+    with contextlib.suppress(Exception):
         for mapping in psutil.Process().memory_maps(grouped=False):
             if mapping.path in ("[anon]", "[heap]") and mapping.rss >= _LEAST_SHARE_IN_USE * mapping.size:
                 start, end = (int(address, 16) for address in mapping.addr.split("-"))

@@ -37,6 +37,9 @@ def places_that_may_hold(module: str) -> list[str]:
 
 
 class _Finder:
+    def invalidate_caches(self) -> None:
+        _listings.clear()
+
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         # A finder that has since been put between the two, or in the place of Python's, must not be passed over.
         if path is not None or (self, PathFinder) not in pairwise(sys.meta_path):

@@ -69,10 +69,10 @@ _FILE = compile(f"import {_HELPER}\nfrom airflow.operators.bash import BashOpera
 def rehearse_in_full() -> None:
     """For a parent, which also has time for the imports and caches that lie along the less common paths."""
     # Its imports come first, so that their code is packed too.
-    _rehearse_every_part()
+    rehearse_every_part()
     packing.pack_code()
     for _ in range(_ROUNDS):
-        _rehearse_every_part()
+        rehearse_every_part()
         # The next round then has the same memory, and the parent stays small.
         gc.collect(0)
     for call in get_args(AnyCall):
@@ -86,7 +86,7 @@ def rehearse_in_full() -> None:
     packing.fill_holes()
 
 
-def _rehearse_every_part() -> None:
+def rehearse_every_part() -> None:
     _rehearse_tasks()
     with _leaving_no_trace():
         _parse_and_render()
