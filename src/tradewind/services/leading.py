@@ -13,7 +13,8 @@ from tradewind.services.installation import Installation
 from tradewind.worker.attempt_files import AttemptFiles
 from tradewind.worker.permits import Permits
 
-_POLL_SECONDS = 0.05
+# The end of a short wait is seen at once, and a long one takes little CPU from the tasks.
+_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS, _POLL_GROWTH = 0.05, 0.25, 1.2
 
 
 def lead_until(installation: Installation, is_over: Callable[[], bool]) -> bool:
@@ -24,12 +25,14 @@ def lead_until(installation: Installation, is_over: Callable[[], bool]) -> bool:
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, interrupted.set)
         leading = asyncio.create_task(schedule(installation.settings, installation.store, backfills_only=True))
+        seconds = _FIRST_POLL_SECONDS
         try:
             while not is_over():
                 if interrupted.is_set():
                     return False
-                if (await asyncio.wait([leading], timeout=_POLL_SECONDS))[0]:
+                if (await asyncio.wait([leading], timeout=seconds))[0]:
                     leading.result()
+                seconds = min(seconds * _POLL_GROWTH, _LONGEST_POLL_SECONDS)
             return True
         finally:
             leading.cancel()

@@ -17,7 +17,7 @@ from tradewind.authoring.exceptions import AirflowTaskTerminated, AirflowTaskTim
 from tradewind.authoring.execution import execute_task, render_task
 from tradewind.authoring.masking import redact, redact_line
 from tradewind.authoring.runtime import use_runtime
-from tradewind.authoring.time_limits import raising_after
+from tradewind.authoring.time_limits import raising_after, set_handler
 from tradewind.config.home import Home
 from tradewind.config.keys import Cipher
 from tradewind.config.settings import Settings
@@ -57,7 +57,7 @@ def run_attempt(job: TaskJob, link: Link, settings: Settings) -> None:
     is_saved = claim is None or files.try_saving_outcome(job.attempt_id, outcome)
     link.tell(AttemptEnded(job.attempt_id, outcome))
     if attempt.afterwards:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        set_handler(signal.SIGTERM, signal.SIG_DFL)
         attempt.runtime.go_on_after(EndedTry(job.instance.key, job.instance.try_number, job.attempt_id))
         attempt.call_back()
     # On a full disk only this process keeps the outcome, until it is committed and its claim is removed.
@@ -97,12 +97,12 @@ class _Attempt:
         job, started_at = self._job, datetime.now(UTC)
         os.environ[ATTEMPT_VARIABLE] = job.attempt_id
         use_runtime(self.runtime)
-        signal.signal(signal.SIGTERM, self._on_terminate)
+        set_handler(signal.SIGTERM, self._on_terminate)
         try:
             outcome = self._load_and_execute()
-            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            set_handler(signal.SIGTERM, signal.SIG_IGN)
         except BaseException as error:
-            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            set_handler(signal.SIGTERM, signal.SIG_IGN)
             log.error("The task could not be run.\n%s", describe_failure(error))
             outcome = Outcome(result=Result.FAILED, reason=f"{type(error).__name__}: {error}")
             if not (self._has_loaded or self._was_cut_short):
@@ -140,11 +140,11 @@ class _Attempt:
         if self._claim:
             self._claim.set_deadline(None)
         with contextlib.suppress(AirflowTaskTerminated):
-            signal.signal(signal.SIGTERM, self._on_terminate)
+            set_handler(signal.SIGTERM, self._on_terminate)
             try:
                 self.call_back()
             finally:
-                signal.signal(signal.SIGTERM, signal.SIG_IGN)
+                set_handler(signal.SIGTERM, signal.SIG_IGN)
         if os.getpid() != self._pid:
             os._exit(0)
         faulthandler.cancel_dump_traceback_later()
@@ -217,7 +217,7 @@ class _Attempt:
     def _on_terminate(self, *_: object) -> None:
         if os.getpid() != self._pid:
             # A fork of the task, as in a multiprocessing pool, expects TERM simply to end it.
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            set_handler(signal.SIGTERM, signal.SIG_DFL)
             signal.raise_signal(signal.SIGTERM)
         self._was_cut_short = True
         has_lapsed = self._job.is_guarded and permits.Permits(self._home).has_lapsed(self._job.attempt_id)

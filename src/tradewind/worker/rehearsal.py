@@ -9,6 +9,7 @@ import gc
 import io
 import logging
 import os
+import posix
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
@@ -42,11 +43,8 @@ from tradewind.worker.parsing import tried_out
 _ROUNDS = 9
 _NAME = "rehearsal"
 _TEMPLATE = "{{ ds }} {{ next_ds }} {{ logical_date | ts }} {% if params.limit %}{{ macros.ds_add(ds, 1) }}{% endif %}"
-# What a task sets to describe itself.
-_TASK_VARIABLES = tuple(
-    f"AIRFLOW_CTX_{name}"
-    for name in ("DAG_OWNER", "DAG_ID", "TASK_ID", "EXECUTION_DATE", "LOGICAL_DATE", "TRY_NUMBER", "DAG_RUN_ID")
-)
+_UNREAD_LOG = logging.StreamHandler(io.StringIO())
+_UNREAD_LOG.setFormatter(LineFormatter())
 _DAY = datetime(2024, 1, 1, tzinfo=UTC)
 _RUN = Run(
     dag_id=_NAME,
@@ -106,19 +104,19 @@ def rehearse() -> Outcome:
 
 @contextlib.contextmanager
 def _leaving_no_trace() -> Iterator[None]:
-    root, handler = logging.getLogger(), logging.StreamHandler(io.StringIO())
-    handler.setFormatter(LineFormatter())
-    handlers, root.handlers = root.handlers, [handler]
-    variables = {name: os.environ.get(name) for name in _TASK_VARIABLES}
+    root, environment = logging.root, posix.environ.copy()
+    handlers, root.handlers = root.handlers, [_UNREAD_LOG]
     try:
         yield
     finally:
         root.handlers = handlers
-        for name, value in variables.items():
-            if value is None:
-                os.environ.pop(name, None)
+        _UNREAD_LOG.setStream(io.StringIO())
+        # By the dict behind os.environ, whose own methods would decode every variable.
+        for name, _ in posix.environ.items() - environment.items():
+            if name in environment:
+                os.environb[name] = environment[name]
             else:
-                os.environ[name] = value
+                del os.environb[name]
 
 
 def _run_task() -> Outcome:
