@@ -14,7 +14,7 @@ Handler = Callable[..., object] | int
 
 
 def set_handler(number: int, handler: Handler) -> Handler:
-    """As signal.signal, whose attempt to make an enum of the former handler costs a task 2% of its time."""
+    """As signal.signal, whose attempt to make an enum of the former handler is dear in a new fork."""
     former: Handler = _signal.signal(number, handler if callable(handler) else int(handler))
     return former
 

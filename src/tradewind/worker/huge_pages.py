@@ -16,7 +16,7 @@ _PROT_NONE, _PRIVATE_AND_ANONYMOUS = 0, 0x22
 _ARENA_BYTES = 1 << 20
 _POST_BYTES = 64 << 10
 _BAYS = 12
-# Memory that is reserved and not used, would be filled.
+# Memory that is only reserved would be filled.
 _LEAST_SHARE_IN_USE = 0.8
 
 _libc = ctypes.CDLL(None)
