@@ -17,7 +17,7 @@ from tests.simulation.fleet import HEARTBEAT_TIMEOUT_SECONDS, Publisher
 from tradewind.config.settings import Settings
 from tradewind.scheduler.remote import dispatcher
 from tradewind.services.installation import Installation
-from tradewind.store import tables
+from tradewind.store import all_tables
 from tradewind.store.head import Head
 
 _SHARED_MEMORY = Path("/dev/shm")
@@ -80,7 +80,7 @@ class Stage:
         self.sqlite.execute(f"INSERT INTO head VALUES ({', '.join('?' * len(self._new_head))})", self._new_head)
 
 
-_TABLES_LAST_FIRST = [table.name for table in reversed(tables.metadata.sorted_tables)]
+_TABLES_LAST_FIRST = [table.name for table in reversed(all_tables.metadata.sorted_tables)]
 
 
 @contextmanager

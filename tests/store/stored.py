@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from tradewind.store.copying import all_tables
+from tradewind.store.copying import copied_tables
 
 FORMATS = Path(__file__).with_name("formats")
 KEY = base64.urlsafe_b64encode(bytes(32)).decode()
@@ -27,4 +27,4 @@ def write_format(path, revision):
 
 def contents(store):
     with store.database.reading() as connection:
-        return {table.name: sorted(map(repr, connection.execute(select(table)))) for table in all_tables()}
+        return {table.name: sorted(map(repr, connection.execute(select(table)))) for table in copied_tables()}

@@ -21,7 +21,7 @@ from tradewind.config.keys import Cipher
 from tradewind.config.settings import Settings
 from tradewind.model.calls import PullXComs
 from tradewind.store import schema, tables
-from tradewind.store.copying import all_tables
+from tradewind.store.copying import copied_tables
 from tradewind.store.database import Database
 from tradewind.store.logs.log_store import LogStore
 from tradewind.store.store import Store
@@ -180,7 +180,7 @@ def test_an_upgrade_that_is_killed_after_each_of_its_steps_is_completed(url, kin
     with closing(Store(url, tmp_path)) as store, store.read() as transaction:
         assert [name for name, rows in contents(store).items() if rows] == ["pool"]
         found = inspect(transaction.connection)
-        assert set(found.get_table_names()) == {"head", schema.VERSION_TABLE, *(each.name for each in all_tables())}
+        assert set(found.get_table_names()) == {"head", schema.VERSION_TABLE, *(each.name for each in copied_tables())}
         assert "task_instance_by_state" in {each["name"] for each in found.get_indexes("task_instance")}
 
 

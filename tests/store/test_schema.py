@@ -12,7 +12,7 @@ from sqlalchemy.exc import IntegrityError
 
 from tests.engine.world import dag, task
 from tradewind.model.errors import ConfigError
-from tradewind.store import schema, tables
+from tradewind.store import all_tables, schema, tables
 from tradewind.store.database import Database, StoreError
 from tradewind.store.mysql_dialect import KEYED_BY_DIGEST
 from tradewind.store.store import Store
@@ -37,7 +37,7 @@ def test_the_migrations_give_the_declared_tables(world, kind):
     options = {"version_table": schema.VERSION_TABLE, "include_object": is_compared}
     with world.store.read() as transaction:
         context = MigrationContext.configure(transaction.connection, opts=options)
-        assert compare_metadata(context, tables.metadata) == []
+        assert compare_metadata(context, all_tables.metadata) == []
 
 
 def test_many_may_open_an_empty_database_at_once(url, kind, tmp_path):

@@ -25,16 +25,16 @@ def advance(turn: Turn, dag: DagState, walk: BackfillWalk) -> bool:
 
 def _take_dates(turn: Turn, dag: DagState, walk: BackfillWalk) -> bool:
     room = dag.free_places(walk.backfill.id)
+    dates_in_progress = {each.run.logical_date for each in dag.runs.active.values()}
     for number in range(DATES_PER_TURN):
         planned = walk.next_date
         if planned is None:
             return False
         if number and dag.under_way.is_turn_full:
             break
-        if room <= 0 and all(each.run.logical_date != planned.logical_date for each in dag.runs.active.values()):
-            # Only a run in progress could have a place, so the store need not be asked.
-            return room < dag.free_places(walk.backfill.id)
-        run = turn.history.run_dated(dag.record.dag_id, planned.logical_date)
+        # With no room, only a run in progress could have a place, so the store need not be asked for another.
+        could_go_on = room > 0 or planned.logical_date in dates_in_progress
+        run = turn.history.run_dated(dag.record.dag_id, planned.logical_date) if could_go_on else None
         # One that has ended is counted until its attempts are dead, also where there was no place for it.
         may_keep = run is not None and (run.state is RunState.RUNNING or room >= 0)
         has_place = run is not None and may_keep and dag.is_rival(run.run_id, walk.backfill.id)

@@ -264,24 +264,22 @@ class _Term:
             self._items_ahead.note_call(job.instance, question.call)
             return self._calls.answer(question)
 
-        job = replace(job, items=self._items_ahead.items_for(job.instance))
-        now, file = time.monotonic(), self._watch.folder.files.get(job.fileloc)
-        child = self._parents.take(file.libraries if file else (), in_bulk=self._crowding.is_crowded(now))
-        self._give(child, job, answer)
+        job, now = replace(job, items=self._items_ahead.items_for(job.instance)), time.monotonic()
+        child = self._launch(job, job.fileloc, answer, in_bulk=self._crowding.is_crowded(now))
         self._children[job.attempt_id] = child
         child.exit_code.add_done_callback(lambda _: self._children.pop(job.attempt_id))
         self._crowding.launched(child.exit_code.done, now)
-        self._edited_files.launched(job, file)
+        self._edited_files.launched(job, self._watch.folder.files.get(job.fileloc))
         return child
 
     def _launch_callback(self, job: CallbackJob) -> Child:
-        file = self._watch.folder.files.get(job.callback.fileloc)
-        child = self._parents.take(file.libraries if file else ())
-        self._give(child, job, self._calls.answer)
-        return child
+        return self._launch(job, job.callback.fileloc, self._calls.answer)
 
-    def _give(self, child: Child, job: TaskJob | CallbackJob, answer: Answerer) -> None:
+    def _launch(self, job: TaskJob | CallbackJob, fileloc: str, answer: Answerer, *, in_bulk: bool = False) -> Child:
+        file = self._watch.folder.files.get(fileloc)
+        child = self._parents.take(file.libraries if file else (), in_bulk=in_bulk)
         self._keep(asyncio.create_task(give_job(child.socket, job, answer, self._listen)))
+        return child
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._keep(asyncio.create_task(converse(reader, writer, self._calls.answer, self._listen)))

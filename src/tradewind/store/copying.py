@@ -1,7 +1,5 @@
 """Copying every row of one database into another that is empty, of any kind."""
 
-import importlib
-import pkgutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -25,9 +23,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import DataError, IntegrityError
 
-from tradewind import store
 from tradewind.model.errors import ConflictError, TradewindError
-from tradewind.store import tables
+from tradewind.store import all_tables, tables
 from tradewind.store.database import Database
 from tradewind.store.head import Head
 from tradewind.store.schema import COPY_MARK, ensure_schema, refuse_airflows
@@ -39,24 +36,21 @@ _FETCHED_ROWS = 50
 _MARK = Table(COPY_MARK, MetaData(), Column("id", Integer, primary_key=True, autoincrement=False))
 
 
-def all_tables() -> list[Table]:
-    """Each after those that it refers to. They are declared in the modules whose names end in `tables`."""
-    for module in pkgutil.iter_modules(store.__path__):
-        if module.name.endswith("tables"):
-            importlib.import_module(f"{store.__name__}.{module.name}")
-    return [each for each in tables.metadata.sorted_tables if each is not tables.head]
+def copied_tables() -> list[Table]:
+    """Each after those that it refers to."""
+    return [each for each in all_tables.metadata.sorted_tables if each is not tables.head]
 
 
 def copy_rows(source: Connection, target: Database, lock_folder: Path) -> dict[str, int]:
     """Gives the count of each table. Nothing can open the target until `release` is called, but a copy can."""
-    declared = all_tables()
+    declared = copied_tables()
     _claim(target, {each.name for each in declared})
     ensure_schema(target, lock_folder, for_copy=True)
     with target.writing() as connection:
         names = set(inspect(connection).get_table_names())
         if COPY_MARK not in names:
             raise ConflictError(f"Another copy has filled {target.name} meanwhile.")
-        if missed := _of_data(names) - set(tables.metadata.tables):
+        if missed := _of_data(names) - set(all_tables.metadata.tables):
             raise TradewindError(f"The tables {', '.join(sorted(missed))} are not declared. Report this as a fault.")
         # What a copy left that was killed after its commit.
         for each in reversed(declared):

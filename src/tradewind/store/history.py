@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 
 from tradewind.model.states import FINISHED_RUN_STATES, RunType
-from tradewind.store import tables
+from tradewind.store import all_tables, tables
 from tradewind.store.tables import (
     asset_delivery,
     asset_event,
@@ -142,18 +142,18 @@ class History:
         return run_id
 
     def count(self, table_name: str, dag_id: str, run_ids: Collection[str]) -> int:
-        query = _counting(tables.metadata.tables[table_name])
+        query = _counting(all_tables.metadata.tables[table_name])
         count: int = self._connection.execute(query, _naming(dag_id, run_ids)).scalar_one()
         return count
 
     def rows(self, table_name: str, dag_id: str, run_ids: Collection[str]) -> Iterator[dict[str, Any]]:
-        for row in self._connection.execute(_reading(tables.metadata.tables[table_name]), _naming(dag_id, run_ids)):
+        for row in self._connection.execute(_reading(all_tables.metadata.tables[table_name]), _naming(dag_id, run_ids)):
             yield row._asdict()
 
     def remove(self, table_name: str, dag_id: str, run_ids: Collection[str]) -> set[str]:
         """Gives the DAG versions that may have lost their last use."""
         versions: set[str] = set()
-        targets = [tables.metadata.tables[table_name]]
+        targets = [all_tables.metadata.tables[table_name]]
         if table_name == run.name:
             versions.update(self._connection.scalars(_VERSIONS, _naming(dag_id, run_ids)))
             targets.append(asset_delivery)
@@ -186,6 +186,6 @@ class History:
 
     def remove_everything(self) -> None:
         """The head stays, as its term and revision must never go back."""
-        for table in reversed(tables.metadata.sorted_tables):
+        for table in reversed(all_tables.metadata.sorted_tables):
             if table is not tables.head:
                 self._connection.execute(delete(table))

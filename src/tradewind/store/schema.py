@@ -61,10 +61,9 @@ def _revision(connection: Connection, table_names: list[str], name: str) -> str 
 
 def _create(connection: Connection) -> None:
     """What the migrations would give a new SQLite file, without the wait for Alembic. A test keeps the two equal."""
-    # Importing them declares their tables.
-    from tradewind.store import access_tables, assignment_tables, import_tables, tables  # noqa: F401
+    from tradewind.store import all_tables, tables
 
-    tables.metadata.create_all(connection, checkfirst=False)
+    all_tables.metadata.create_all(connection, checkfirst=False)
     connection.execute(insert(tables.head).values(id=1, revision=0, term=0, is_scheduler=False))
     versions = Table(
         VERSION_TABLE,

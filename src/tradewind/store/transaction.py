@@ -9,9 +9,6 @@ from sqlalchemy import Connection
 from tradewind.config.keys import Cipher
 from tradewind.model.dags import DagSnapshot
 from tradewind.model.states import RunState
-
-# Importing them declares their tables, which whoever goes through every table must find.
-from tradewind.store import access_tables, assignment_tables, import_tables  # noqa: F401
 from tradewind.store.assets import Assets
 from tradewind.store.audit import Audit
 from tradewind.store.backfills import Backfills

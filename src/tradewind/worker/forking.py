@@ -62,8 +62,7 @@ def serve(requests_descriptor: int, reports: int, *, forks: bool) -> None:
             return
         modules = msgspec.json.decode(requests.recv(int.from_bytes(header), socket.MSG_WAITALL))
         if forks:
-            if modules:
-                libraries.hold(modules, current_settings())
+            libraries.hold(modules, current_settings())
             # A collection in the child would touch, and so copy, every page of ours.
             gc.freeze()
             if (pid := _patiently(_fork, reports)) == 0:

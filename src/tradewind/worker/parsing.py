@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from tradewind.authoring import local_settings
 from tradewind.authoring.collection import collecting
@@ -93,12 +94,12 @@ def parse(job: ParseJob, link: Link, settings: Settings) -> None:
 
 def _spec_of(dag: DAG, path: str) -> DagSpec:
     spec = describe(dag)
-    if not isinstance(spec.timing.schedule, CustomSchedule):
+    if not isinstance(schedule := spec.timing.schedule, CustomSchedule):
         return spec
     # Imported here, as few DAGs have a timetable of their own.
-    from tradewind.worker.timetables import with_revision
+    from tradewind.worker.timetables import revision_of
 
-    return with_revision(spec, dag, path)
+    return replace(spec, timing=replace(spec.timing, schedule=replace(schedule, revision=revision_of(dag, path))))
 
 
 def _exit_after(seconds: float, stack_file: int) -> None:

@@ -14,8 +14,6 @@ from tradewind.authoring.time_limits import raising_after
 from tradewind.authoring.timetables.custom import CustomTiming
 from tradewind.config.settings import Settings
 from tradewind.engine.dialects import GUESS
-from tradewind.model.dag_spec import DagSpec
-from tradewind.model.schedule_spec import CustomSchedule
 from tradewind.model.states import Dialect
 from tradewind.model.timetables import ManualDates, NextRuns, RunsBetween, TimetableAnswer, TimetableQuestion
 from tradewind.model.timing import Interval, PlannedRun
@@ -74,10 +72,8 @@ def _first(dag: DAG, dialect: Dialect, last: Interval | None) -> PlannedRun | No
     return run and replace(run, run_id=None)
 
 
-def with_revision(spec: DagSpec, dag: DAG, path: str) -> DagSpec:
+def revision_of(dag: DAG, path: str) -> str:
     """Name a custom timetable's code and state, so that an edit of either has its runs planned again."""
-    schedule = spec.timing.schedule
-    assert isinstance(schedule, CustomSchedule)
     timetable = dag.timetable_of_time
     files = {getattr(sys.modules.get(kind.__module__), "__file__", None) for kind in type(timetable).__mro__}
     # An edit of the DAG's tasks alone must not drop a run that is planned.
@@ -86,5 +82,4 @@ def with_revision(spec: DagSpec, dag: DAG, path: str) -> DagSpec:
         name: sorted(map(repr, value)) if isinstance(value, set | frozenset) else value
         for name, value in vars(timetable).items()
     }
-    revision = digest_of(re.sub(r" at 0x[0-9a-f]+", "", ascii((sources, state))).encode())
-    return replace(spec, timing=replace(spec.timing, schedule=replace(schedule, revision=revision)))
+    return digest_of(re.sub(r" at 0x[0-9a-f]+", "", ascii((sources, state))).encode())

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import inspect as kinds
 
 from tradewind.store.column_types import Json, Word
-from tradewind.store.copying import all_tables
+from tradewind.store.copying import copied_tables
 
 _PLAIN = {
     kinds.AnyType: {"any": [1.5, None]},
@@ -23,7 +23,7 @@ _PLAIN = {
 
 
 def column_types():
-    columns = (column for table in all_tables() for column in table.c if isinstance(column.type, Json | Word))
+    columns = (column for table in copied_tables() for column in table.c if isinstance(column.type, Json | Word))
     return {str(column): column.type for column in columns}
 
 
