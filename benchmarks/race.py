@@ -1,4 +1,4 @@
-"""Takes the samples, one contender at a time. What fails is noted, and the rest goes on."""
+"""Takes the samples, one at a time. What fails is noted, and the rest goes on."""
 
 import contextlib
 import statistics
@@ -14,6 +14,7 @@ from benchmarks.rows import Row, Setup, Stage
 from benchmarks.sizes import FOR_PEERS, FULL, ON_CELERY, TINY, Sizes
 
 _OURS = ("tradewind", "floor")
+_FLEETING_FACTOR = 5
 
 
 class Plan(NamedTuple):
@@ -22,12 +23,15 @@ class Plan(NamedTuple):
     rounds: int
     is_tiny: bool
 
-    def stages(self, key: str) -> dict[Stage, list[Row]]:
+    def heats(self) -> list[list[str]]:
+        """A shared host changes its speed within minutes, so the floor takes turns with what is held against it."""
+        ours = [key for key in _OURS if key in self.contenders]
+        return [*filter(None, [ours]), *([key] for key in self.contenders if key not in _OURS)]
+
+    def stages(self, heat: list[str]) -> dict[Stage, list[Row]]:
         stages: dict[Stage, list[Row]] = {}
         for row in self.rows:
-            if key == "floor" and row.floor:
-                stages.setdefault(Stage(row.stage.setup), []).append(row)
-            elif key == "tradewind" or key in row.required:
+            if any(row.measure_for(key) for key in heat):
                 stages.setdefault(row.stage, []).append(row)
         return stages
 
@@ -37,6 +41,8 @@ class Plan(NamedTuple):
         return TINY if self.is_tiny else FULL if key in _OURS else FOR_PEERS
 
     def rounds_of(self, key: str, row: Row) -> int:
+        if key in _OURS and row.is_fleeting and not self.is_tiny:
+            return _FLEETING_FACTOR * self.rounds
         return self.rounds if not row.is_long and (key in _OURS or row.is_short) else 1
 
 
@@ -47,30 +53,40 @@ class Race:
         self._named: set[str] = set()
 
     def run(self) -> None:
-        for key in self._plan.contenders:
-            for stage, rows in self._plan.stages(key).items():
-                self._say(f"{key}: {', '.join(row.key for row in rows)}")
-                self._run_stage(key, stage, rows)
+        for heat in self._plan.heats():
+            for stage, rows in self._plan.stages(heat).items():
+                self._say(f"{' and '.join(heat)}: {', '.join(row.key for row in rows)}")
+                self._run_stage(heat, stage, rows)
 
-    def _run_stage(self, key: str, stage: Stage, rows: list[Row]) -> None:
-        with contextlib.ExitStack() as stack, self._noting_failure(key, rows):
-            shared = None
-            if stage.prepare:
-                shared = self._make(key, stage)
-                stack.enter_context(stage.prepare(shared, [row.job for row in rows], self._plan.sizes(key, stage)))
+    def _run_stage(self, heat: list[str], stage: Stage, rows: list[Row]) -> None:
+        with contextlib.ExitStack() as stack:
+            # The home that a contender's samples share, or None where each has an empty one.
+            homes: dict[str, Contender | None] = {}
+            for key in heat:
+                with self._noting_failure(key, rows):
+                    home = self._make(key, stage) if stage.prepare and key != "floor" else None
+                    if home:
+                        stack.enter_context(
+                            stage.prepare(home, [row.job for row in rows], self._plan.sizes(key, stage))
+                        )
+                    homes[key] = home
             for row in rows:
-                with self._noting_failure(key, [row]):
-                    self._run_row(key, row, shared)
+                self._run_row(row, {key: home for key, home in homes.items() if row.measure_for(key)})
 
-    def _run_row(self, key: str, row: Row, shared: Contender | None) -> None:
-        sizes, measure = self._plan.sizes(key, row.stage), row.floor if key == "floor" else row.measure
-        samples = []
-        for number in range(self._plan.rounds_of(key, row)):
-            contender = shared or self._make(key, row.stage)
-            samples.append(measure(contender, row.job, sizes, number))
-        each = f"  ({', '.join(map(row.unit.show, samples))})" if len(samples) > 1 else ""
-        self._say(f"  {row.key}: {row.unit.show(statistics.median(samples))}{each}")
-        self._record(key, row, Figure(sizes._asdict(), samples, contender.caveat))
+    def _run_row(self, row: Row, homes: dict[str, Contender | None]) -> None:
+        figures = {key: Figure(self._plan.sizes(key, row.stage)._asdict()) for key in homes}
+        for number in range(max((self._plan.rounds_of(key, row) for key in homes), default=0)):
+            for key in list(figures):
+                # It is put back only if this sample is taken too.
+                figure = figures.pop(key)
+                with self._noting_failure(key, [row]):
+                    contender, sizes = homes[key] or self._make(key, row.stage), self._plan.sizes(key, row.stage)
+                    figure.samples.append(row.measure_for(key)(contender, row.job, sizes, number))
+                    figure.caveat, figures[key] = contender.caveat, figure
+        for key, figure in figures.items():
+            each = f"  ({', '.join(map(row.unit.show, figure.samples))})" if len(figure.samples) > 1 else ""
+            self._say(f"  {row.key}, {key}: {row.unit.show(statistics.median(figure.samples))}{each}")
+            self._record(key, row, figure)
 
     def _make(self, key: str, stage: Stage) -> Contender:
         contender = self._entrants.make(key, stage.setup)
@@ -87,7 +103,7 @@ class Race:
             yield
         except Exception as error:
             failure = f"{type(error).__name__}: {error}"
-            self._say(f"  {', '.join(row.key for row in rows)} FAILED. {failure}")
+            self._say(f"  {', '.join(row.key for row in rows)}, {key}: FAILED. {failure}")
             for row in rows:
                 self._record(key, row, Figure(self._plan.sizes(key, row.stage)._asdict(), failure=failure))
 

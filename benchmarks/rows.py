@@ -45,6 +45,14 @@ class Row(NamedTuple):
     # Whether a round is short enough for the peers to have as many as Tradewind, or so long that all have one.
     is_short: bool = False
     is_long: bool = False
+    # Whether a round takes Tradewind and the floor so little time that one hiccup of the machine would decide it.
+    is_fleeting: bool = False
+
+    def measure_for(self, contender: str) -> Measure | None:
+        """None for one that takes no part."""
+        if contender == "floor":
+            return self.floor
+        return self.measure if contender == "tradewind" or contender in self.required else None
 
 
 def _airflows(two: float, three: float) -> dict[str, float]:
@@ -63,7 +71,7 @@ _EMPTY = Stage(Setup.LATENCY)
 # fmt: off
 ROWS = (
     Row("chain", "A chain of {chain} Python tasks, per hop", Unit.TIME, _RUNNING, "chain",
-        tasks.chain, floor.chain, _airflows(100, 30) | _AHEAD),
+        tasks.chain, floor.chain, _airflows(100, 30) | _AHEAD, is_fleeting=True),
     Row("fan-out", "A fan-out of {fan_out:,}", Unit.RATE, _RUNNING, "fan_out",
         tasks.fan_out, floor.fan_out, _airflows(100, 50) | _AHEAD),
     Row("mapped", "A task mapped over {fan_out:,}", Unit.RATE, _RUNNING, "mapped",
@@ -77,9 +85,9 @@ ROWS = (
     Row("new-file", "A new file to its first task", Unit.TIME, _WATCHING, "once",
         tasks.new_file, floor.new_file, _airflows(15, 4), is_short=True),
     Row("amazon", "A hop in a file that imports `amazon`", Unit.TIME, _LIBRARIES, "with_amazon",
-        tasks.library_chain, floor.library_chain, _airflows(20, 20)),
+        tasks.library_chain, floor.library_chain, _airflows(20, 20), is_fleeting=True),
     Row("pandas", "A hop in a file that imports pandas", Unit.TIME, _LIBRARIES, "with_pandas",
-        tasks.library_chain, floor.library_chain, _airflows(20, 20)),
+        tasks.library_chain, floor.library_chain, _airflows(20, 20), is_fleeting=True),
     Row("parse", "The first parse of {parsed_files} files", Unit.TIME, _EMPTY, "ordinary",
         folders.first_parse, floor.first_parse, _airflows(20, 14)),
     Row("list", "`dags list`, {listed_files} unchanged files", Unit.TIME, _STORED, "ordinary",

@@ -1,5 +1,6 @@
 """The real command at its smallest sizes, and what it makes of figures."""
 
+import contextlib
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -8,8 +9,13 @@ import pytest
 
 from benchmarks import processes
 from benchmarks.__main__ import main
+from benchmarks.entrants import Entrants
+from benchmarks.errors import BenchmarkError
+from benchmarks.race import Plan, Race
 from benchmarks.results import Figure, Results
+from benchmarks.rows import Row, Setup, Stage
 from benchmarks.sizes import FOR_PEERS, FULL
+from benchmarks.units import Unit
 from tests.support.home import is_alive, wait_until
 
 SMALLEST = ["--tiny", "--rounds", "1"]
@@ -32,6 +38,28 @@ def test_a_peer_that_fails_loses_no_other_figure(tmp_path, capsys):
             assert (bool(figure.failure), len(figure.samples)) == ((True, 0) if name == "airflow2" else (False, 1))
     assert set(figures["chain"]) == {"airflow2", "tradewind", "floor"}
     assert "| failed |" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("floor_fails_at", "floors_turns"), [(None, 10), (2, 3)])
+def test_the_floor_takes_turns_with_tradewind(tmp_path, floor_fails_at, floors_turns):
+    turns = []
+
+    def measure(contender, job, sizes, number):
+        turns.append((number, contender.name))
+        if (contender.name, number) == ("Floor", floor_fails_at):
+            raise BenchmarkError("a task ran twice")
+        return number + 1
+
+    row = Row("hop", "", Unit.TIME, Stage(Setup.DEFAULTS), "chain", measure, measure, {}, is_fleeting=True)
+    plan, results = Plan([row], ["floor", "tradewind"], rounds=2, is_tiny=False), Results("a machine")
+    with contextlib.ExitStack() as servers:
+        Race(plan, Entrants(tmp_path, servers, {}), results, lambda: None).run()
+
+    in_pairs = [(number, name) for number in range(floors_turns) for name in ("Tradewind", "Floor")]
+    assert turns == in_pairs + [(number, "Tradewind") for number in range(floors_turns, 10)]
+    assert results.cost(row, "tradewind") == 5.5
+    assert results.cost(row, "floor") == (None if floor_fails_at else 5.5)
+    assert results.has_failed() == bool(floor_fails_at)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 import faulthandler
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
@@ -53,9 +55,14 @@ def parse(job: ParseJob, link: Link, settings: Settings) -> None:
     found: list[FoundDag] = []
     errors: list[str] = []
     timed_out = False
+
+    @contextmanager
+    def watched_limit(seconds: float, error: BaseException) -> Iterator[None]:
+        with raising_after(seconds, error), observer.watching():
+            yield
+
     try:
-        with observer.watching():
-            seconds = load_policies(job.path, raising_after)
+        seconds = load_policies(job.path, watched_limit)
         if seconds != settings.dagbag_import_timeout:
             _exit_after(seconds, stack_file)
             link.tell(ParseLimit(seconds))
