@@ -128,6 +128,21 @@ def test_only_files_that_read_outside_data_are_marked(home):
 
 
 @pytest.mark.parametrize(
+    ("policies", "reads"),
+    [
+        ("def get_dagbag_import_timeout(path): return 30", False),
+        ("import os; STAGE = os.getenv('STAGE')", True),
+        ("import os\ndef get_dagbag_import_timeout(path): return float(os.getenv('SECONDS', 30))", True),
+    ],
+)
+def test_what_the_policies_read_as_they_load_counts_for_the_file(home, policies, reads):
+    home.write("airflow_local_settings.py", policies)
+    home.write("etl.py", plain_dag("etl"))
+    assert home.rows("dags", "list-import-errors") == []
+    assert files(home)["etl.py"].reads_outside_data is reads
+
+
+@pytest.mark.parametrize(
     ("dialect", "ignore", "kept"),
     [
         (Dialect.AIRFLOW_2, "old # why\n\n", ["a.py", "sub/a_test.py"]),
