@@ -133,6 +133,35 @@ def test_none_harms_another_task_or_the_scheduler(home):
     assert int(home.lines("oom")[0]) > int(Path(f"/proc/{scheduler.pid}/oom_score_adj").read_text())
 
 
+INTERRUPTING = """
+@task
+def interrupts():
+    note("parents", os.getppid())
+    os.kill(os.getppid(), signal.SIGINT)
+
+@task
+def can_be_interrupted():
+    note("parents", os.getppid())
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt:
+        note("interrupted", "yes")
+
+interrupts() >> interrupts() >> can_be_interrupted()
+"""
+
+
+@pytest.mark.parametrize("spawns", [False, True])
+def test_a_parent_is_deaf_to_an_interrupt_and_its_children_are_not(home, spawns):
+    home.set(core__execute_tasks_new_python_interpreter=spawns)
+    write_dag(home, "interrupting", INTERRUPTING)
+    home.start_scheduler()
+    home.finished_runs("interrupting")
+    first, *later = home.lines("parents")
+    assert later == [first, first]
+    assert home.lines("interrupted") == ["yes"]
+
+
 CLOSING = """
 @task(retries=1, execution_timeout=timedelta(hours=1))
 def closes(ti):

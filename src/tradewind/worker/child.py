@@ -87,6 +87,7 @@ def serve(descriptor: int) -> NoReturn:
         os.setsid()
         os.set_inheritable(descriptor, False)
         set_handler(signal.SIGCHLD, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         atexit._clear()
         libraries.reseed()
         settings = current_settings()

@@ -46,6 +46,8 @@ def serve(requests_descriptor: int, reports: int, *, forks: bool) -> None:
     os.set_blocking(signal_writer, False)
     signal.set_wakeup_fd(signal_writer, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
+    # A task may signal its parent. The exception could land in a hook of the next fork, and leave a lock held.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     own_descriptors = (requests.fileno(), reports, signals, signal_writer)
     for descriptor in own_descriptors:
         os.set_inheritable(descriptor, False)

@@ -22,8 +22,8 @@ if __name__ == "__main__":
     # Importing makes many objects and next to no garbage.
     gc.disable()
     packing.pack_names()
-    # A task may signal its parent, and a traceback for that would land in the scheduler's log.
-    with contextlib.suppress(ConnectionError, KeyboardInterrupt):
+    # Its leader may be gone by the time that it reports.
+    with contextlib.suppress(ConnectionError):
         with huge_pages.keeping_objects_together():
             from tradewind.worker import forking
 
