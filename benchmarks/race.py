@@ -26,7 +26,7 @@ class Plan(NamedTuple):
     def heats(self) -> list[list[str]]:
         """A shared host changes its speed within minutes, so the floor takes turns with what is held against it."""
         ours = [key for key in _OURS if key in self.contenders]
-        return [*filter(None, [ours]), *([key] for key in self.contenders if key not in _OURS)]
+        return [ours, *([key] for key in self.contenders if key not in _OURS)]
 
     def stages(self, heat: list[str]) -> dict[Stage, list[Row]]:
         stages: dict[Stage, list[Row]] = {}
@@ -74,15 +74,17 @@ class Race:
                 self._run_row(row, {key: home for key, home in homes.items() if row.measure_for(key)})
 
     def _run_row(self, row: Row, homes: dict[str, Contender | None]) -> None:
-        figures = {key: Figure(self._plan.sizes(key, row.stage)._asdict()) for key in homes}
+        sizes = {key: self._plan.sizes(key, row.stage) for key in homes}
+        figures = {key: Figure(sizes[key]._asdict()) for key in homes}
         for number in range(max((self._plan.rounds_of(key, row) for key in homes), default=0)):
-            for key in list(figures):
-                # It is put back only if this sample is taken too.
-                figure = figures.pop(key)
+            for key, figure in list(figures.items()):
                 with self._noting_failure(key, [row]):
-                    contender, sizes = homes[key] or self._make(key, row.stage), self._plan.sizes(key, row.stage)
-                    figure.samples.append(row.measure_for(key)(contender, row.job, sizes, number))
-                    figure.caveat, figures[key] = contender.caveat, figure
+                    contender = homes[key] or self._make(key, row.stage)
+                    figure.caveat = contender.caveat
+                    figure.samples.append(row.measure_for(key)(contender, row.job, sizes[key], number))
+                if len(figure.samples) <= number:
+                    # Its failure is on record instead.
+                    del figures[key]
         for key, figure in figures.items():
             each = f"  ({', '.join(map(row.unit.show, figure.samples))})" if len(figure.samples) > 1 else ""
             self._say(f"  {row.key}, {key}: {row.unit.show(statistics.median(figure.samples))}{each}")
