@@ -10,7 +10,7 @@ from typing import NamedTuple
 from benchmarks.contenders import Contender
 from benchmarks.entrants import Entrants
 from benchmarks.results import Figure, Results
-from benchmarks.rows import Row, Setup, Stage
+from benchmarks.rows import Length, Row, Setup, Stage
 from benchmarks.sizes import FOR_PEERS, FULL, ON_CELERY, TINY, Sizes
 
 _OURS = ("tradewind", "floor")
@@ -41,9 +41,9 @@ class Plan(NamedTuple):
         return TINY if self.is_tiny else FULL if key in _OURS else FOR_PEERS
 
     def rounds_of(self, key: str, row: Row) -> int:
-        if key in _OURS and row.is_fleeting and not self.is_tiny:
+        if key in _OURS and row.length is Length.FLEETING and not self.is_tiny:
             return _FLEETING_FACTOR * self.rounds
-        return self.rounds if not row.is_long and (key in _OURS or row.is_short) else 1
+        return self.rounds if row.length is not Length.LONG and (key in _OURS or row.length is Length.SHORT) else 1
 
 
 class Race:

@@ -25,6 +25,19 @@ class Setup(enum.Enum):
     CELERY = enum.auto()
 
 
+class Length(enum.Enum):
+    """How long a round takes, which decides how many each contender has."""
+
+    # So little time for Tradewind and the floor that one hiccup of the machine would decide it.
+    FLEETING = enum.auto()
+    # The peers can have as many as Tradewind.
+    SHORT = enum.auto()
+    # The peers have one.
+    MEDIUM = enum.auto()
+    # All have one.
+    LONG = enum.auto()
+
+
 class Stage(NamedTuple):
     setup: Setup
     # Makes a home ready, which the stage's rows then share. Without it, each sample has an empty home.
@@ -42,11 +55,7 @@ class Row(NamedTuple):
     floor: Measure | None
     # The peers that take part, and how many times better than each Tradewind must be. 0 is no target.
     required: Mapping[str, float]
-    # Whether a round is short enough for the peers to have as many as Tradewind, or so long that all have one.
-    is_short: bool = False
-    is_long: bool = False
-    # Whether a round takes Tradewind and the floor so little time that one hiccup of the machine would decide it.
-    is_fleeting: bool = False
+    length: Length = Length.MEDIUM
 
     def measure_for(self, contender: str) -> Measure | None:
         """None for one that takes no part."""
@@ -71,7 +80,7 @@ _EMPTY = Stage(Setup.LATENCY)
 # fmt: off
 ROWS = (
     Row("chain", "A chain of {chain} Python tasks, per hop", Unit.TIME, _RUNNING, "chain",
-        tasks.chain, floor.chain, _airflows(100, 30) | _AHEAD, is_fleeting=True),
+        tasks.chain, floor.chain, _airflows(100, 30) | _AHEAD, Length.FLEETING),
     Row("fan-out", "A fan-out of {fan_out:,}", Unit.RATE, _RUNNING, "fan_out",
         tasks.fan_out, floor.fan_out, _airflows(100, 50) | _AHEAD),
     Row("mapped", "A task mapped over {fan_out:,}", Unit.RATE, _RUNNING, "mapped",
@@ -79,27 +88,27 @@ ROWS = (
     Row("backfill", "A backfill of {backfill} two-task runs, per run", Unit.TIME, _RUNNING, "backfill",
         tasks.backfill, floor.backfill, _airflows(300, 25)),
     Row("trigger", "`dags trigger` to the task's start", Unit.TIME, _RUNNING, "single",
-        tasks.trigger, floor.command, _airflows(6, 6), is_short=True),
+        tasks.trigger, floor.command, _airflows(6, 6), Length.SHORT),
     Row("cron", "Lateness after a cron tick", Unit.TIME, _RUNNING, "cron",
-        tasks.cron_lateness, floor.cron_lateness, _airflows(40, 20), is_long=True),
+        tasks.cron_lateness, floor.cron_lateness, _airflows(40, 20), Length.LONG),
     Row("new-file", "A new file to its first task", Unit.TIME, _WATCHING, "once",
-        tasks.new_file, floor.new_file, _airflows(15, 4), is_short=True),
+        tasks.new_file, floor.new_file, _airflows(15, 4), Length.SHORT),
     Row("amazon", "A hop in a file that imports `amazon`", Unit.TIME, _LIBRARIES, "with_amazon",
-        tasks.library_chain, floor.library_chain, _airflows(20, 20), is_fleeting=True),
+        tasks.library_chain, floor.library_chain, _airflows(20, 20), Length.FLEETING),
     Row("pandas", "A hop in a file that imports pandas", Unit.TIME, _LIBRARIES, "with_pandas",
-        tasks.library_chain, floor.library_chain, _airflows(20, 20), is_fleeting=True),
+        tasks.library_chain, floor.library_chain, _airflows(20, 20), Length.FLEETING),
     Row("parse", "The first parse of {parsed_files} files", Unit.TIME, _EMPTY, "ordinary",
         folders.first_parse, floor.first_parse, _airflows(20, 14)),
     Row("list", "`dags list`, {listed_files} unchanged files", Unit.TIME, _STORED, "ordinary",
-        folders.list_stored, floor.command, _airflows(6, 6), is_short=True),
+        folders.list_stored, floor.command, _airflows(6, 6), Length.SHORT),
     Row("list-new", "`dags list`, {listed_files} new files", Unit.TIME, _STORED, "ordinary",
         folders.list_new, floor.list_new, _airflows(0, 0)),
     Row("start", "An empty home to its first task", Unit.TIME, _EMPTY, "once",
         tasks.first_task, floor.command, _airflows(4, 10)),
     Row("idle-cpu", "Idle CPU, {listed_files} DAGs", Unit.CORES, _IDLE, "ordinary",
-        folders.idle_cores, None, _airflows(150, 100), is_long=True),
+        folders.idle_cores, None, _airflows(150, 100), Length.LONG),
     Row("idle-memory", "Idle memory, {listed_files} DAGs", Unit.BYTES, _IDLE, "ordinary",
-        folders.idle_bytes, floor.idle_bytes, _airflows(3, 6), is_long=True),
+        folders.idle_bytes, floor.idle_bytes, _airflows(3, 6), Length.LONG),
     Row("celery", "A fan-out of {fan_out:,} on a Celery worker", Unit.RATE, _CELERY, "fan_out",
         tasks.fan_out, floor.fan_out, {"airflow2": 20}),
     Row("leader-sqlite", "One leader with simulated workers, on SQLite", Unit.RATE, Stage(Setup.DEFAULTS), "many_runs",

@@ -13,7 +13,7 @@ from benchmarks.entrants import Entrants
 from benchmarks.errors import BenchmarkError
 from benchmarks.race import Plan, Race
 from benchmarks.results import Figure, Results
-from benchmarks.rows import Row, Setup, Stage
+from benchmarks.rows import Length, Row, Setup, Stage
 from benchmarks.sizes import FOR_PEERS, FULL
 from benchmarks.units import Unit
 from tests.support.home import is_alive, wait_until
@@ -50,7 +50,7 @@ def test_the_floor_takes_turns_with_tradewind(tmp_path, floor_fails_at, floors_t
             raise BenchmarkError("a task ran twice")
         return number + 1
 
-    row = Row("hop", "", Unit.TIME, Stage(Setup.DEFAULTS), "chain", measure, measure, {}, is_fleeting=True)
+    row = Row("hop", "", Unit.TIME, Stage(Setup.DEFAULTS), "chain", measure, measure, {}, Length.FLEETING)
     plan, results = Plan([row], ["floor", "tradewind"], rounds=2, is_tiny=False), Results("a machine")
     with contextlib.ExitStack() as servers:
         Race(plan, Entrants(tmp_path, servers, {}), results, lambda: None).run()
