@@ -10,7 +10,7 @@ from tests.support.home import wait_until
 from tradewind.config.settings import Settings
 from tradewind.model.states import Dialect
 from tradewind.scheduler.parents import Parents
-from tradewind.scheduler.parser import parse_file
+from tradewind.scheduler.parser import Parser
 
 OLD_PLUGIN = """
     import os
@@ -137,7 +137,7 @@ def test_a_parse_is_tried_again_if_its_parent_dies_before_it_forks(home, monkeyp
             pid = parents._parent(frozenset())._process.pid
             os.kill(pid, signal.SIGSTOP)
             asyncio.get_running_loop().call_soon(os.kill, pid, signal.SIGKILL)
-            return await parse_file(str(path), Dialect.AIRFLOW_2, parents, home.store, settings)
+            return await Parser(home.store, settings).parse(str(path), Dialect.AIRFLOW_2, parents)
         finally:
             parents.close()
 

@@ -1,9 +1,12 @@
 """A warm parent moves the code that tasks run, by a list that has to keep up with that code."""
 
 import json
+import platform
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 from tests.processes.building import write_dag
 from tradewind.worker.packing import HOT_PATH_FILE
@@ -46,3 +49,22 @@ def test_the_list_has_what_a_task_runs(home):
     missing = ours - HOT_PATH
     assert len(ours) > 100
     assert len(missing) < len(ours) / 10, "Run `make hot-path`."
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Other C libraries' holes are left.")
+def test_malloc_no_longer_gives_out_the_holes_of_a_parent():
+    source = """
+import ctypes
+from tradewind.worker import packing
+
+libc = ctypes.CDLL(None)
+libc.malloc.restype, libc.free.argtypes = ctypes.c_size_t, [ctypes.c_size_t]
+sizes = [24, 200, 1000, 3000] * 20
+holes = [libc.malloc(size) for size in sizes for _ in "ab"][::2]
+libc.malloc(100_000)  # Or the last would be part of the free space at the end.
+for hole in holes:
+    libc.free(hole)
+packing.fill_holes()
+print(len({libc.malloc(size) for size in sizes} & set(holes)))
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", source])) == 0

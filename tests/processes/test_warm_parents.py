@@ -1,11 +1,15 @@
+import hashlib
 import os
 import signal
+import subprocess
+import sys
 
 import psutil
 import pytest
 
 from tests.processes.building import noted_pid, release, write_dag
 from tests.support.home import is_alive, wait_until
+from tradewind.authoring.modules import module_name
 from tradewind.worker.rehearsal import rehearse
 
 TWO_TASKS = """
@@ -99,6 +103,25 @@ def test_killing_the_parent_costs_no_task(home):
 
     assert [run.state for run in home.finished_runs("pair")] == ["success"]
     assert [each.try_number for each in home.instances("pair").values()] == [1, 1]
+
+
+def test_a_rehearsed_parse_finds_a_dag_and_leaves_no_trace(home):
+    policies = home.write("airflow_local_settings.py", "raise SystemExit('a policy was loaded')")
+    source = f"""
+import sys
+from tradewind.worker import child, rehearsal, user_code
+sys.path.append({str(policies.parent)!r})
+child.warm_up()
+parsed = rehearsal.rehearse_a_parse()
+left = [name for name in sys.modules if name.startswith("unusual_prefix")]
+print(parsed.file.error, len(parsed.dags), user_code.loaded_sources, left)
+"""
+    assert subprocess.check_output([sys.executable, "-c", source], env=home.env, text=True) == "None 1 {} []\n"
+
+
+def test_a_dag_file_has_the_module_name_that_airflow_gives_it():
+    digest = hashlib.sha1("/dags/año.py".encode()).hexdigest()
+    assert module_name("/dags/año.py") == f"unusual_prefix_{digest}_año"
 
 
 def test_a_rehearsal_runs_a_whole_task_and_leaves_no_trace(monkeypatch, caplog, capfd):

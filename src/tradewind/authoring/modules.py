@@ -1,6 +1,5 @@
 """The modules in which DAG files are executed, and the folders from which they import."""
 
-import hashlib
 import importlib.util
 import linecache
 import os
@@ -11,6 +10,13 @@ from types import CodeType, ModuleType
 
 from tradewind.config.archives import archive_of, read_source
 from tradewind.config.settings import Settings
+
+try:
+    # OpenSSL's would have each fork map a dozen parts of that library, which is 2% of a short task.
+    from _sha1 import sha1  # type: ignore[import-not-found]
+except ImportError:
+    # Red Hat builds Python without its own.
+    from hashlib import sha1
 
 
 @lru_cache(maxsize=1)
@@ -32,7 +38,7 @@ def add_folder(folder: str) -> None:
 def module_name(path: str) -> str:
     """Airflow's name for a DAG file's module, which shows in users' logs and reprs."""
     stem = os.path.splitext(os.path.basename(path))[0]
-    return f"unusual_prefix_{hashlib.sha1(os.fsencode(path), usedforsecurity=False).hexdigest()}_{stem}"
+    return f"unusual_prefix_{sha1(os.fsencode(path), usedforsecurity=False).hexdigest()}_{stem}"
 
 
 def compiled(path: str) -> CodeType:

@@ -19,6 +19,11 @@ def set_handler(number: int, handler: Handler) -> Handler:
     return former
 
 
+def unblock(number: int) -> None:
+    """As signal.pthread_sigmask, which makes enums too."""
+    _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [number])
+
+
 def timeout(seconds: float = 1, error_message: str = "Timeout") -> AbstractContextManager[None]:
     return raising_after(seconds, AirflowTaskTimeout(error_message))
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
@@ -24,6 +24,7 @@ from tradewind.worker.digests import digest_of_file
 
 if TYPE_CHECKING:
     from tradewind.scheduler.parents import Parents
+    from tradewind.scheduler.parser import Parser
 
 # Backs up the watch for outside data, which a C library can read unseen.
 _PARSE_AT_LEAST_EVERY = timedelta(minutes=10)
@@ -142,17 +143,21 @@ class DagFolder:
         async with self._places:
             pass
 
-    async def parse(self, path: str, parents: "Parents") -> ParsedFile:
+    @cached_property
+    def _parser(self) -> "Parser":
         # Most commands find nothing to parse.
-        from tradewind.scheduler.parser import Hints, parse_file
+        from tradewind.scheduler.parser import Parser
 
+        return Parser(self._store, self.settings)
+
+    async def parse(self, path: str, parents: "Parents") -> ParsedFile:
         fallback = self.airflow.dialect or GUESS
         self._listing_at_parse[path] = self._listing
         self._waiting += 1
         async with self._places:
             self._waiting -= 1
-            hints = Hints(self._guesses.guess(path, self.files.get(path)), in_bulk=self._waiting > 0)
-            parsing = asyncio.create_task(parse_file(path, fallback, parents, self._store, self.settings, hints))
+            libraries, in_bulk = self._guesses.guess(path, self.files.get(path)), self._waiting > 0
+            parsing = asyncio.create_task(self._parser.parse(path, fallback, parents, libraries, in_bulk=in_bulk))
             try:
                 await asyncio.wait([parsing], timeout=SLOW_PARSE_SECONDS)
             except asyncio.CancelledError:

@@ -20,8 +20,9 @@ _SURVEY_SECONDS = 5
 _FILES_SURVEYED_PER_SECOND = 300
 # An editor saves, and git checks out, in several steps.
 _SETTLE_SECONDS = 0.02
-_RECORD_BATCH = 20
-_BATCH_SECONDS = 0.1
+_RECORD_BATCH = 50
+# How long a parsed file waits for others. Until the first parses are done no run is made, so then it may be longer.
+_BATCH_SECONDS, _FIRST_BATCH_SECONDS = 0.1, 0.5
 
 log = logging.getLogger(__name__)
 
@@ -136,7 +137,7 @@ class FolderWatch:
             self._record()
         elif len(batch) == 1:
             # More are on their way, and one commit can carry them all. Only the first keeps time.
-            await asyncio.sleep(_BATCH_SECONDS)
+            await asyncio.sleep(_BATCH_SECONDS if self.is_current.is_set() else _FIRST_BATCH_SECONDS)
             if batch is self._unrecorded:
                 self._record()
 

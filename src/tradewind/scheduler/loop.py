@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from tradewind.config.celery import broker_address, uses_celery
 from tradewind.config.settings import Settings
 from tradewind.engine.turn import Policy
+from tradewind.model.dag_files import DagFile
 from tradewind.model.deferrals import Resumption
 from tradewind.model.errors import ConfigError
 from tradewind.model.runs import Outcome
@@ -265,18 +266,20 @@ class _Term:
             return self._calls.answer(question)
 
         job, now = replace(job, items=self._items_ahead.items_for(job.instance)), time.monotonic()
-        child = self._launch(job, job.fileloc, answer, in_bulk=self._crowding.is_crowded(now))
+        file = self._watch.folder.files.get(job.fileloc)
+        child = self._launch(job, file, answer, in_bulk=self._crowding.is_crowded(now))
         self._children[job.attempt_id] = child
         child.exit_code.add_done_callback(lambda _: self._children.pop(job.attempt_id))
         self._crowding.launched(child.exit_code.done, now)
-        self._edited_files.launched(job, self._watch.folder.files.get(job.fileloc))
+        self._edited_files.launched(job, file)
         return child
 
     def _launch_callback(self, job: CallbackJob) -> Child:
-        return self._launch(job, job.callback.fileloc, self._calls.answer)
+        return self._launch(job, self._watch.folder.files.get(job.callback.fileloc), self._calls.answer)
 
-    def _launch(self, job: TaskJob | CallbackJob, fileloc: str, answer: Answerer, *, in_bulk: bool = False) -> Child:
-        file = self._watch.folder.files.get(fileloc)
+    def _launch(
+        self, job: TaskJob | CallbackJob, file: DagFile | None, answer: Answerer, *, in_bulk: bool = False
+    ) -> Child:
         child = self._parents.take(file.libraries if file else (), in_bulk=in_bulk)
         self._keep(asyncio.create_task(give_job(child.socket, job, answer, self._listen)))
         return child

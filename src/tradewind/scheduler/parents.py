@@ -72,25 +72,26 @@ class _Parent:
     def take(self, libraries: Collection[str], in_bulk: bool) -> Child:
         """A child that can be sent its job at once, even if it has not been forked yet."""
         self.last_used = time.monotonic()
-        if in_bulk:
-            return self._request(libraries)
         spare, self._spare = self._spare, None
         if spare and (spare.exit_code.done() or not self._held.issuperset(libraries)):
             spare.socket.close()
             spare = None
-        child = spare or self._request(libraries)
+        child = spare or self._request(libraries, may_rehearse=False)
         # Once this child has its job, or the fork would take the core that sending it needs.
-        asyncio.get_running_loop().call_soon(self.fork_ahead)
+        asyncio.get_running_loop().call_soon(self.fork_ahead, not in_bulk)
         return child
 
-    def fork_ahead(self) -> None:
+    def fork_ahead(self, may_rehearse: bool = True) -> None:
         if self.is_alive and not self._is_retired:
             # With no descriptors for a spare, the next job asks for a child itself.
             with contextlib.suppress(OSError):
-                self._spare = self._spare or self._request(())
+                self._spare = self._spare or self._request((), may_rehearse=may_rehearse)
 
-    def _request(self, libraries: Collection[str]) -> Child:
+    def _request(self, libraries: Collection[str], *, may_rehearse: bool) -> Child:
         child = Child()
+        if not may_rehearse:
+            # A child rehearses only if its job's line has not begun, and JSON may begin with a space.
+            child.socket.send(b" ")
         self._unborn.append(child)
         payload = msgspec.json.encode([name for name in libraries if name not in self._held])
         if not (self.size_bytes and self._held.issuperset(libraries)):
@@ -162,7 +163,7 @@ class Parents:
         self._parent(frozenset(), started).fork_ahead()
 
     def take(self, libraries: Collection[str] = (), *, in_bulk: bool = False) -> Child:
-        """A spare child spends CPU to be quick off the mark, which is a waste where many jobs queue `in_bulk`."""
+        """A spare child rehearses to be quick off the mark, which is a waste where many jobs queue `in_bulk`."""
         wanted = frozenset(name.partition(".")[0] for name in libraries) - sys.stdlib_module_names
         wanted = wanted.union(*(_BROUGHT_ALONG.get(name, ()) for name in wanted))
         held = wanted if not wanted or wanted in self._current or self._make_room(wanted) else self._next_best(wanted)

@@ -2,10 +2,9 @@
 
 import asyncio
 import re
-import tempfile
 from collections.abc import Collection
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from tradewind.config.settings import Settings
 from tradewind.model.dag_files import DagFile, ParsedFile
@@ -13,6 +12,7 @@ from tradewind.model.states import Dialect
 from tradewind.scheduler.calls import Calls
 from tradewind.scheduler.conversation import give_job
 from tradewind.scheduler.parents import Child, Parents
+from tradewind.scheduler.stack_files import StackFiles
 from tradewind.store.store import Store
 from tradewind.worker.alarms import GRACE_SECONDS
 from tradewind.worker.digests import digest_of_file
@@ -26,69 +26,65 @@ _DRAIN_SECONDS = 1
 _MOST_TRIES = 3
 
 
-class Hints(NamedTuple):
-    # Those that the file is thought to import, which a warm parent may then hold already.
-    libraries: Collection[str] = ()
-    # Other files are waiting to be parsed.
-    in_bulk: bool = False
+class Parser:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._settings = settings
+        self._stack_files = StackFiles(settings.home.run)
 
+    async def parse(
+        self, path: str, fallback: Dialect, parents: Parents, libraries: Collection[str] = (), *, in_bulk: bool = False
+    ) -> ParsedFile:
+        """The file is thought to import `libraries`, which a warm parent may hold. `in_bulk`, other files wait."""
+        for _ in range(_MOST_TRIES):
+            if parsed := await self._try(path, fallback, parents, libraries, in_bulk):
+                if parsed.file.timed_out or set(libraries) <= set(parsed.file.libraries):
+                    return parsed
+                # It may have to set a variable before it imports one of them, or bring a copy of its own.
+                return await self.parse(path, fallback, parents)
+        raise OSError(f"the warm parent died {_MOST_TRIES} times before it forked")
 
-_NO_HINTS = Hints()
+    async def _try(
+        self, path: str, fallback: Dialect, parents: Parents, libraries: Collection[str], in_bulk: bool
+    ) -> ParsedFile | None:
+        """None if the parent died before it forked, which says nothing about the file."""
+        loop, digest, seconds = asyncio.get_running_loop(), digest_of_file(path), self._settings.dagbag_import_timeout
+        parsed: asyncio.Future[ParsedFile] = loop.create_future()
+        own_limit: asyncio.Future[float] = loop.create_future()
 
+        def listen(message: ToLeader) -> None:
+            if isinstance(message, Parsed) and not parsed.done():
+                parsed.set_result(message.result)
+            elif isinstance(message, ParseLimit) and not own_limit.done():
+                own_limit.set_result(message.seconds)
 
-async def parse_file(
-    path: str, fallback: Dialect, parents: Parents, store: Store, settings: Settings, hints: Hints = _NO_HINTS
-) -> ParsedFile:
-    for _ in range(_MOST_TRIES):
-        if parsed := await _try_parsing(path, fallback, parents, store, settings, hints):
-            if parsed.file.timed_out or set(hints.libraries) <= set(parsed.file.libraries):
-                return parsed
-            # It may have to set a variable before it imports one of them, or bring a copy of its own.
-            return await parse_file(path, fallback, parents, store, settings, hints._replace(libraries=()))
-    raise OSError(f"the warm parent died {_MOST_TRIES} times before it forked")
+        def limit() -> float | None:
+            return seconds + 3 * GRACE_SECONDS if seconds else None
 
-
-async def _try_parsing(
-    path: str, fallback: Dialect, parents: Parents, store: Store, settings: Settings, hints: Hints
-) -> ParsedFile | None:
-    """None if the parent died before it forked, which says nothing about the file."""
-    loop, digest, seconds = asyncio.get_running_loop(), digest_of_file(path), settings.dagbag_import_timeout
-    parsed: asyncio.Future[ParsedFile] = loop.create_future()
-    own_limit: asyncio.Future[float] = loop.create_future()
-
-    def listen(message: ToLeader) -> None:
-        if isinstance(message, Parsed) and not parsed.done():
-            parsed.set_result(message.result)
-        elif isinstance(message, ParseLimit) and not own_limit.done():
-            own_limit.set_result(message.seconds)
-
-    def limit() -> float | None:
-        return seconds + 3 * GRACE_SECONDS if seconds else None
-
-    with tempfile.NamedTemporaryFile("r", dir=settings.home.run, suffix=".stack", errors="replace") as stack_file:
-        child = parents.take(hints.libraries, in_bulk=hints.in_bulk)
-        job = ParseJob(path, fallback, stack_file.name)
-        talk = asyncio.create_task(give_job(child.socket, job, Calls(store, settings).answer, listen))
-        try:
-            await _first_of(parsed, child.exit_code, own_limit, seconds=limit())
-            if own_limit.done():
-                seconds = own_limit.result()
-                await _first_of(parsed, child.exit_code, seconds=limit())
-            if not parsed.done() and child.exit_code.done():
-                # With no exit code it is the parent that died, and the child goes on.
-                patience = limit() if child.exit_code.result() is None else _DRAIN_SECONDS
-                await _first_of(parsed, talk, seconds=patience)
-        finally:
-            talk.cancel()
-            # Nothing that a file starts while it is parsed may stay, or each parse would add one more.
-            child.kill_group()
-        if parsed.done():
-            return parsed.result()
-        return (
-            None
-            if child.pid is None and child.exit_code.done()
-            else _lost(path, digest, child, stack_file.read(), seconds)
-        )
+        with self._stack_files.lend(are_more_wanted=in_bulk) as stack_file:
+            child = parents.take(libraries, in_bulk=in_bulk)
+            job = ParseJob(path, fallback, stack_file.name)
+            talk = asyncio.create_task(give_job(child.socket, job, Calls(self._store, self._settings).answer, listen))
+            try:
+                await _first_of(parsed, child.exit_code, own_limit, seconds=limit())
+                if own_limit.done():
+                    seconds = own_limit.result()
+                    await _first_of(parsed, child.exit_code, seconds=limit())
+                if not parsed.done() and child.exit_code.done():
+                    # With no exit code it is the parent that died, and the child goes on.
+                    patience = limit() if child.exit_code.result() is None else _DRAIN_SECONDS
+                    await _first_of(parsed, talk, seconds=patience)
+            finally:
+                talk.cancel()
+                # Nothing that a file starts while it is parsed may stay, or each parse would add one more.
+                child.kill_group()
+            if parsed.done():
+                return parsed.result()
+            return (
+                None
+                if child.pid is None and child.exit_code.done()
+                else _lost(path, digest, child, stack_file.read(), seconds)
+            )
 
 
 async def _first_of(*futures: asyncio.Future[Any], seconds: float | None) -> None:

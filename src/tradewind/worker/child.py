@@ -12,7 +12,7 @@ from typing import NoReturn
 from tradewind.airflow_names import hook
 from tradewind.authoring import local_settings
 from tradewind.authoring.modules import users_folders
-from tradewind.authoring.time_limits import set_handler
+from tradewind.authoring.time_limits import set_handler, unblock
 from tradewind.config.logs import remote_logs
 from tradewind.config.settings import Settings, current_settings
 from tradewind.worker import libraries, library_listings, logs, lossy_output, masked_output, user_code
@@ -87,7 +87,7 @@ def serve(descriptor: int) -> NoReturn:
         os.setsid()
         os.set_inheritable(descriptor, False)
         set_handler(signal.SIGCHLD, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+        unblock(signal.SIGINT)
         atexit._clear()
         libraries.reseed()
         settings = current_settings()

@@ -1,6 +1,5 @@
 """A warm parent's loop. A request is a socket for the child, and a JSON list of the libraries to hold first."""
 
-import contextlib
 import errno
 import gc
 import os
@@ -64,12 +63,13 @@ def serve(requests_descriptor: int, reports: int, *, forks: bool) -> None:
             return
         modules = msgspec.json.decode(requests.recv(int.from_bytes(header), socket.MSG_WAITALL))
         if forks:
-            libraries.hold(modules, current_settings())
+            if modules:
+                libraries.hold(modules, current_settings())
             # A collection in the child would touch, and so copy, every page of ours.
             gc.freeze()
             if (pid := _patiently(_fork, reports)) == 0:
                 signal.set_wakeup_fd(-1)
-                requests.detach()
+                # `requests` still has its number, but never closes it: the child does not return.
                 for descriptor in own_descriptors:
                     os.close(descriptor)
                 child.serve(descriptors[0])
@@ -99,6 +99,8 @@ def _patiently(start: Callable[[], int], reports: int) -> int:
 
 
 def _report_exits(reports: int) -> None:
-    with contextlib.suppress(ChildProcessError):
+    try:
         while (reaped := os.waitpid(-1, os.WNOHANG))[0]:
             os.write(reports, as_line(Exited(reaped[0], os.waitstatus_to_exitcode(reaped[1]))))
+    except ChildProcessError:
+        return

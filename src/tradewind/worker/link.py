@@ -95,7 +95,10 @@ class Link:
         self._listener = socket_identity(self._address)
 
     def has_job(self) -> bool:
-        return self._socket is not None and bool(select.select([self._socket], [], [], 0)[0])
+        assert self._socket is not None
+        events = select.poll()
+        events.register(self._socket, select.POLLIN)
+        return bool(events.poll(0))
 
     def read_job(self) -> bytes | None:
         """None if the leader hangs up instead."""

@@ -11,6 +11,7 @@ from importlib.machinery import PathFinder
 from types import FrameType, ModuleType
 from typing import Any
 
+from tradewind.authoring.time_limits import raising_after
 from tradewind.config.settings import Settings
 from tradewind.worker import library_listings, user_code
 from tradewind.worker.libraries import may_hold
@@ -55,6 +56,11 @@ class Observer:
         finally:
             sys.setprofile(None)
             builtins.__import__ = self._import
+
+    @contextmanager
+    def watching_within(self, seconds: float, error: BaseException) -> Iterator[None]:
+        with raising_after(seconds, error), self.watching():
+            yield
 
     def _note_call(self, frame: FrameType, event: str, function: Any) -> None:
         if (event == "c_call" and function.__name__ in _OUTSIDE and _reaches_outside(function)) or (

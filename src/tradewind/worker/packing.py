@@ -5,6 +5,7 @@ As they are imported, those of one task lie among all the rest. `hot_path.txt` l
 side by side. `make hot-path` records it anew; one that is out of date costs only speed.
 """
 
+import ctypes
 import gc
 import os
 import sys
@@ -18,6 +19,8 @@ HOT_PATH_FILE = os.path.join(os.path.dirname(__file__), "hot_path.txt")
 # Longer text is nearly always a docstring, which running the code does not touch.
 _LONGEST_MOVED_TEXT = 200
 _SMALL_OBJECT_SIZES = range(32, 513, 16)
+# Largest first. Up to 1,032 bytes, glibc keeps the holes of each size apart.
+_MALLOC_SIZES = (1 << 16, 1 << 14, 1 << 12, 1 << 11, *range(1032, 23, -16))
 _UNBROKEN_BYTES, _MOST_FILLED_BYTES = 12 << 10, 256 << 10
 
 # What must not be freed, since a child's own objects would take its place and so copy its page.
@@ -44,6 +47,8 @@ def pack_code() -> None:
         # By the qualname alone first, which is quick.
         if type(each) is FunctionType and each.__code__.co_qualname in qualnames and _entry_of(each) in places
     ]
+    # Or the copies would be strewn among the gaps.
+    fill_holes()
     copies: dict[int, CodeType] = {}
     for function in sorted(functions, key=lambda each: places[_entry_of(each)]):
         code = function.__code__
@@ -88,6 +93,22 @@ def fill_holes() -> None:
         # The last lie in no gap.
         del fillers[-unbroken:]
         _kept.append(fillers)
+    _fill_holes_of_malloc()
+
+
+def _fill_holes_of_malloc() -> None:
+    """Larger objects, and C's own, come from there. Only glibc's has these functions."""
+    libc = ctypes.CDLL(None)
+    if not hasattr(libc, "malloc_trim"):
+        return
+    libc.malloc.restype = libc.sbrk.restype = ctypes.c_size_t
+    # The free space at the heap's end, which is no hole, is then under two pages.
+    libc.malloc_trim(0)
+    end_of_holes = libc.sbrk(0) - 2 * os.sysconf("SC_PAGE_SIZE")
+    for size in _MALLOC_SIZES:
+        for _ in range(_MOST_FILLED_BYTES // size):
+            if libc.malloc(size) >= end_of_holes:
+                break
 
 
 def _object_of(size: int) -> object:

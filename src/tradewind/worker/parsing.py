@@ -3,8 +3,7 @@
 import faulthandler
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -48,55 +47,60 @@ def parse(job: ParseJob, link: Link, settings: Settings) -> None:
     _exit_after(settings.dagbag_import_timeout, stack_file)
     use_runtime(link)
     _report_forks_and_exits()
-    observer, digest = Observer(settings), digest_of_file(job.path)
-    # Also where there is none yet, so that adding one has every file parsed again.
-    policy_files = (os.path.join(folder, f"{local_settings.MODULE}.py") for folder in users_folders(settings))
-    sources = {path: digest_of_file(path) for path in policy_files} | {job.path: digest}
-    found: list[FoundDag] = []
-    errors: list[str] = []
-    timed_out = False
 
-    @contextmanager
-    def watched_limit(seconds: float, error: BaseException) -> Iterator[None]:
-        with raising_after(seconds, error), observer.watching():
-            yield
-
-    try:
-        seconds = load_policies(job.path, watched_limit)
+    def limit_with_policies(observer: Observer) -> float:
+        seconds = load_policies(job.path, observer.watching_within)
         if seconds != settings.dagbag_import_timeout:
             _exit_after(seconds, stack_file)
             link.tell(ParseLimit(seconds))
-        with (
-            raising_after(seconds, ImportTimeout(seconds)),
-            collecting(job.path, dialects={}, fallback=job.fallback_dialect) as collection,
-        ):
-            with observer.watching():
-                module = user_code.execute_file(job.path, is_for_parsing=True)
-            for dag in collection.dags(module):
-                try:
-                    if local_settings.admits(dag):
-                        spec = _spec_of(dag, job.path)
-                        found.append(tried_out(FoundDag(spec, dag.definition_line), job.fallback_dialect))
-                except Exception as error:
-                    errors.append(f'  File "{job.path}", line {dag.definition_line}\n{describe_failure(error)}')
-            if len(msgspec.json.encode(found)) > _MAX_DAGS_BYTES:
-                raise TradewindError(
-                    f"The file's DAGs are larger than {_MAX_DAGS_BYTES >> 20} MiB as they are stored. Split the file, "
-                    "and keep data out of params and doc_md."
-                )
+        return seconds
+
+    link.tell(Parsed(examine(job, settings, limit_with_policies)))
+
+
+def examine(job: ParseJob, settings: Settings, find_limit: Callable[[Observer], float]) -> ParsedFile:
+    observer, timed_out = Observer(settings), False
+    # Also where there is none yet, so that adding one has every file parsed again.
+    policy_files = [f"{folder}/{local_settings.MODULE}.py" for folder in users_folders(settings)]
+    sources = {path: digest_of_file(path) for path in (*policy_files, job.path)}
+    try:
+        seconds = find_limit(observer)
+        with raising_after(seconds, ImportTimeout(seconds)):
+            found, errors = _dags_and_errors(job, observer)
     except BaseException as error:
         timed_out = isinstance(error, ImportTimeout)
         found, errors = [], [describe_failure(error)]
     file = DagFile(
         path=job.path,
         sources=sources | user_code.loaded_sources,
-        error=storable(redact_text("\n".join(errors)), _MAX_ERROR_CHARACTERS) or None,
+        error=storable(redact_text("\n".join(errors)), _MAX_ERROR_CHARACTERS) if errors else None,
         timed_out=timed_out,
         reads_outside_data=observer.reads_outside_data,
         libraries=tuple(sorted(observer.libraries)),
         parsed_at=datetime.now(UTC),
     )
-    link.tell(Parsed(ParsedFile(file, found)))
+    return ParsedFile(file, found)
+
+
+def _dags_and_errors(job: ParseJob, observer: Observer) -> tuple[list[FoundDag], list[str]]:
+    """A fault in one DAG leaves the file's others standing."""
+    found, errors = [], []
+    with collecting(job.path, dialects={}, fallback=job.fallback_dialect) as collection:
+        with observer.watching():
+            module = user_code.execute_file(job.path, is_for_parsing=True)
+        for dag in collection.dags(module):
+            try:
+                if local_settings.admits(dag):
+                    spec = _spec_of(dag, job.path)
+                    found.append(tried_out(FoundDag(spec, dag.definition_line), job.fallback_dialect))
+            except Exception as error:
+                errors.append(f'  File "{job.path}", line {dag.definition_line}\n{describe_failure(error)}')
+    if len(msgspec.json.encode(found)) > _MAX_DAGS_BYTES:
+        raise TradewindError(
+            f"The file's DAGs are larger than {_MAX_DAGS_BYTES >> 20} MiB as they are stored. Split the file, "
+            "and keep data out of params and doc_md."
+        )
+    return found, errors
 
 
 def _spec_of(dag: DAG, path: str) -> DagSpec:

@@ -26,18 +26,19 @@ from tradewind.authoring.execution import execute_task, render_task
 from tradewind.authoring.runtime import using_runtime
 from tradewind.authoring.specs import describe
 from tradewind.authoring.xcom_json import from_json, to_json
+from tradewind.config.settings import current_settings
 from tradewind.model.calls import AnswerT, AnyCall, Call, Item
-from tradewind.model.dag_files import FoundDag
+from tradewind.model.dag_files import FoundDag, ParsedFile
 from tradewind.model.runs import Outcome, Run, TaskInstance
 from tradewind.model.states import Dialect, RunType
 from tradewind.operators.bash import BashOperator
 from tradewind.operators.empty import EmptyOperator
 from tradewind.operators.python import PythonOperator
-from tradewind.worker import packing
+from tradewind.worker import packing, user_code
 from tradewind.worker.link import TaskRuntime, job_decoder
 from tradewind.worker.logs import LineFormatter
-from tradewind.worker.messages import AttemptEnded, TaskJob, as_line
-from tradewind.worker.parsing import tried_out
+from tradewind.worker.messages import AttemptEnded, Parsed, ParseJob, TaskJob, as_line
+from tradewind.worker.parsing import examine, tried_out
 
 # Python rewrites a function's bytecode after its first few calls. No child should have to.
 _ROUNDS = 9
@@ -59,6 +60,8 @@ _RUN = Run(
     queued_at=_DAY,
 )
 _JOB = as_line(TaskJob(_NAME, _RUN, TaskInstance(dag_id=_NAME, run_id=_NAME, task_id=_NAME), __file__))
+# Not named as a module, since its imports exist only in a worker.
+_DAG_FILE = os.path.join(os.path.dirname(__file__), "rehearsed_dag.txt")
 # It stands for a module of the user's: small, and with no effect.
 _HELPER = "colorsys"
 _FILE = compile(f"import {_HELPER}\nfrom airflow.operators.bash import BashOperator", __file__, "exec")
@@ -80,6 +83,7 @@ def rehearse_in_full() -> None:
         # The first such question goes through every subclass of these.
         issubclass(plain, Mapping | Sequence)
     packing.empty_attribute_cache()
+    rehearse_a_parse()
     _rehearse_tasks()
     packing.fill_holes()
 
@@ -88,6 +92,18 @@ def rehearse_every_part() -> None:
     _rehearse_tasks()
     with _leaving_no_trace():
         _parse_and_render()
+
+
+def rehearse_a_parse() -> ParsedFile:
+    """Without the policies, which are users' code."""
+    settings = current_settings()
+    with _leaving_no_trace():
+        job = ParseJob(_DAG_FILE, _RUN.dialect, os.devnull)
+        parsed = examine(job, settings, find_limit=lambda _: settings.dagbag_import_timeout)
+    as_line(Parsed(parsed))
+    sys.modules.pop(modules.module_name(_DAG_FILE), None)
+    user_code.loaded_sources.clear()
+    return parsed
 
 
 def _rehearse_tasks() -> None:

@@ -1,0 +1,81 @@
+"""Many files at once: what their parses share, and what they must not."""
+
+import asyncio
+import os
+import socket
+from types import SimpleNamespace
+
+import pytest
+
+from tests.processes.building import files, plain_dag
+from tradewind.config.settings import Settings
+from tradewind.scheduler.parents import Parents
+from tradewind.scheduler.stack_files import StackFiles
+from tradewind.worker.link import Link
+
+
+def test_each_file_that_crashes_among_many_is_given_its_own_line(home):
+    crashes = {f"d{number}.py": 3 + number for number in (2, 3, 7)}
+    for number in range(12):
+        crash = "\n" * number + "import ctypes; ctypes.string_at(0)" if f"d{number}.py" in crashes else ""
+        home.write(f"d{number}.py", plain_dag(f"d{number}", crash))
+
+    assert len(home.rows("dags", "list")) == 9
+
+    places = {name: file.error.splitlines()[:-1] for name, file in files(home).items() if file.error}
+    assert places == {
+        name: [f'  File "{home.dags}/{name}", line {line}, in <module>'] for name, line in crashes.items()
+    }
+    assert list(home.root.glob("run/*.stack")) == []
+
+
+def lent(stack_files, *, are_more_wanted=True):
+    with stack_files.lend(are_more_wanted=are_more_wanted) as file:
+        return file.name
+
+
+def test_one_stack_file_serves_all_the_files_that_wait(tmp_path):
+    stack_files = StackFiles(tmp_path)
+
+    names = {lent(stack_files, are_more_wanted=left > 0) for left in reversed(range(10))}
+
+    assert (len(names), os.listdir(tmp_path)) == (1, [])
+
+
+def test_a_stack_file_that_was_removed_does_not_serve_again(tmp_path):
+    stack_files = StackFiles(tmp_path)
+    os.unlink(lent(stack_files))
+
+    assert os.path.exists(lent(stack_files))
+
+
+def test_a_cancelled_parse_leaves_no_stack_file(tmp_path):
+    stack_files = StackFiles(tmp_path)
+    with pytest.raises(asyncio.CancelledError), stack_files.lend(are_more_wanted=True):
+        lent(stack_files)
+        raise asyncio.CancelledError
+
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize("in_bulk", [False, True])
+def test_a_child_is_forked_ahead_and_rehearses_only_if_no_jobs_queue(home, monkeypatch, in_bulk):
+    settings, (requests, parents_end), reports = Settings(home.env), socket.socketpair(), os.pipe()
+    process = SimpleNamespace(pid=os.getpid(), requests=requests, reports=reports[0], end=lambda: None)
+    monkeypatch.setattr("tradewind.scheduler.parents.ParentProcess", lambda _: process)
+
+    def next_child_would_rehearse():
+        with socket.socket(fileno=socket.recv_fds(parents_end, 100, 1)[1][0]) as connected:
+            return not Link(connected, settings.home).has_job()
+
+    async def take():
+        parents = Parents(settings)
+        parents.take(in_bulk=in_bulk)
+        await asyncio.sleep(0)
+        rehearsing = [next_child_would_rehearse(), next_child_would_rehearse()]
+        parents.close()
+        return rehearsing
+
+    with requests, parents_end, open(reports[0]), open(reports[1], "w"):
+        parents_end.settimeout(10)
+        assert asyncio.run(take()) == [False, not in_bulk]
