@@ -1,6 +1,7 @@
 """Many files at once: what their parses share, and what they must not."""
 
 import asyncio
+import contextlib
 import os
 import socket
 from types import SimpleNamespace
@@ -9,6 +10,9 @@ import pytest
 
 from tests.processes.building import files, plain_dag
 from tradewind.config.settings import Settings
+from tradewind.scheduler import folder_watch
+from tradewind.scheduler.dag_folder import DagFolder
+from tradewind.scheduler.folder_watch import FolderWatch
 from tradewind.scheduler.parents import Parents
 from tradewind.scheduler.stack_files import StackFiles
 from tradewind.worker.link import Link
@@ -27,6 +31,26 @@ def test_each_file_that_crashes_among_many_is_given_its_own_line(home):
         name: [f'  File "{home.dags}/{name}", line {line}, in <module>'] for name, line in crashes.items()
     }
     assert list(home.root.glob("run/*.stack")) == []
+
+
+def test_the_first_runs_do_not_wait_out_the_time_of_a_batch(home, monkeypatch):
+    monkeypatch.setenv("TRADEWIND_HOME", str(home.root))
+    monkeypatch.setattr(folder_watch, "_FIRST_BATCH_SECONDS", 3600)
+    monkeypatch.setattr(folder_watch, "SLOW_PARSE_SECONDS", 3600)
+    settings, commits = Settings(os.environ), []
+    settings.home.create()
+    for name in "abc":
+        home.write(f"{name}.py", plain_dag(name))
+
+    async def watch_until_current():
+        with contextlib.closing(Parents(settings)) as parents:
+            watch = FolderWatch(DagFolder(settings, home.store), parents, lambda: commits.append(set(files(home))))
+            running = asyncio.create_task(watch.run())
+            await asyncio.wait_for(watch.is_current.wait(), 30)
+            running.cancel()
+
+    asyncio.run(watch_until_current())
+    assert commits == [{"a.py", "b.py", "c.py"}]
 
 
 def lent(stack_files, *, are_more_wanted=True):

@@ -15,7 +15,7 @@ try:
     # OpenSSL's would have each fork map a dozen parts of that library, which is 2% of a short task.
     from _sha1 import sha1  # type: ignore[import-not-found]
 except ImportError:
-    # Red Hat builds Python without its own.
+    # A Python that is built for FIPS has no other.
     from hashlib import sha1
 
 

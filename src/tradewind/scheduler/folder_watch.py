@@ -50,16 +50,21 @@ class FolderWatch:
         self._queue_of_doubts = asyncio.Lock()
         self._doubted: dict[str, asyncio.Task[None]] = {}
         self._unrecorded: list[ParsedFile] = []
+        self._batch_timer: asyncio.TimerHandle | None = None
 
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
-        with contextlib.closing(EditNotices(lambda path: loop.call_soon_threadsafe(self._note_edit, path))) as notices:
+        notices = EditNotices(lambda path: loop.call_soon_threadsafe(self._note_edit, path))
+        try:
             async with asyncio.TaskGroup() as parses:
                 while True:
                     self.stirred.clear()
                     await self._survey(parses, notices)
                     with contextlib.suppress(TimeoutError):
                         await asyncio.wait_for(self.stirred.wait(), self._seconds_to_survey())
+        finally:
+            self._stop_batch_timer()
+            notices.close()
 
     def _seconds_to_survey(self) -> float:
         by_size = min(
@@ -131,17 +136,21 @@ class FolderWatch:
             complain(error, "DAG files are waiting to be parsed.")
             self._parsing.discard(path)
             return
-        batch = self._unrecorded
-        batch.append(parsed)
-        if len(batch) >= min(_RECORD_BATCH, len(self._parsing)):
+        self._unrecorded.append(parsed)
+        if len(self._unrecorded) >= min(_RECORD_BATCH, len(self._parsing)):
             self._record()
-        elif len(batch) == 1:
-            # More are on their way, and one commit can carry them all. Only the first keeps time.
-            await asyncio.sleep(_BATCH_SECONDS if self.is_current.is_set() else _FIRST_BATCH_SECONDS)
-            if batch is self._unrecorded:
-                self._record()
+        elif not self._batch_timer:
+            # More are on their way, and one commit can carry them all.
+            seconds = _BATCH_SECONDS if self.is_current.is_set() else _FIRST_BATCH_SECONDS
+            self._batch_timer = asyncio.get_running_loop().call_later(seconds, self._record)
+
+    def _stop_batch_timer(self) -> None:
+        if self._batch_timer:
+            self._batch_timer.cancel()
+            self._batch_timer = None
 
     def _record(self) -> None:
+        self._stop_batch_timer()
         batch, self._unrecorded = self._unrecorded, []
         if not batch:
             return
