@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import socket
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -53,33 +54,55 @@ def test_the_first_runs_do_not_wait_out_the_time_of_a_batch(home, monkeypatch):
     assert commits == [{"a.py", "b.py", "c.py"}]
 
 
-def lent(stack_files, *, are_more_wanted=True):
-    with stack_files.lend(are_more_wanted=are_more_wanted) as file:
+def lent(stack_files, *, is_answered=True):
+    with stack_files.lend(lambda: is_answered) as file:
+        assert os.path.exists(file.name)
         return file.name
 
 
 def test_one_stack_file_serves_all_the_files_that_wait(tmp_path):
     stack_files = StackFiles(tmp_path)
 
-    names = {lent(stack_files, are_more_wanted=left > 0) for left in reversed(range(10))}
+    with stack_files.keeping():
+        names = {lent(stack_files) for _ in range(10)}
 
     assert (len(names), os.listdir(tmp_path)) == (1, [])
 
 
-def test_a_stack_file_that_was_removed_does_not_serve_again(tmp_path):
+@pytest.mark.parametrize("spoil", [os.unlink, lambda name: Path(name).write_text("Timeout")])
+def test_a_stack_file_that_was_removed_or_written_to_does_not_serve_again(tmp_path, spoil):
     stack_files = StackFiles(tmp_path)
-    os.unlink(lent(stack_files))
 
-    assert os.path.exists(lent(stack_files))
+    with stack_files.keeping():
+        spoil(first := lent(stack_files))
+        assert lent(stack_files) != first
 
 
-def test_a_cancelled_parse_leaves_no_stack_file(tmp_path):
+def test_a_worker_that_was_given_up_finds_no_stack_file(tmp_path):
     stack_files = StackFiles(tmp_path)
-    with pytest.raises(asyncio.CancelledError), stack_files.lend(are_more_wanted=True):
-        lent(stack_files)
-        raise asyncio.CancelledError
 
-    assert os.listdir(tmp_path) == []
+    with stack_files.keeping():
+        assert not os.path.exists(lent(stack_files, is_answered=False))
+
+
+def test_parses_that_are_cancelled_leave_no_stack_file(home, monkeypatch):
+    monkeypatch.setenv("TRADEWIND_HOME", str(home.root))
+    monkeypatch.setenv("TRADEWIND__SCHEDULER__PARSING_PROCESSES", "1")
+    settings = Settings(os.environ)
+    settings.home.create()
+    folder, paths = DagFolder(settings, home.store), [home.write(f"{name}.py", plain_dag(name)) for name in "abc"]
+
+    async def cancel_after_the_first():
+        with contextlib.closing(Parents(settings)) as parents:
+            first, *others = (asyncio.create_task(folder.parse(str(path), parents)) for path in paths)
+            await first
+            assert len(list(settings.home.run.glob("*.stack"))) == 1
+            for each in others:
+                each.cancel()
+            await asyncio.wait(others)
+
+    asyncio.run(cancel_after_the_first())
+    assert list(settings.home.run.glob("*.stack")) == []
 
 
 @pytest.mark.parametrize("in_bulk", [False, True])
@@ -90,7 +113,7 @@ def test_a_child_is_forked_ahead_and_rehearses_only_if_no_jobs_queue(home, monke
 
     def next_child_would_rehearse():
         with socket.socket(fileno=socket.recv_fds(parents_end, 100, 1)[1][0]) as connected:
-            return not Link(connected, settings.home).has_job()
+            return not Link(connected, settings.home).has_job_begun()
 
     async def take():
         parents = Parents(settings)

@@ -151,6 +151,12 @@ class DagFolder:
         return Parser(self._store, self.settings)
 
     async def parse(self, path: str, parents: "Parents") -> ParsedFile:
+        with self._parser.stack_files.keeping():
+            parsed = fitting_file(await self._parse_in_a_place(path, parents), self._store.database)
+        self._guesses.learn(parsed.file)
+        return ParsedFile(replace(parsed.file, surroundings=self.surroundings), parsed.dags)
+
+    async def _parse_in_a_place(self, path: str, parents: "Parents") -> ParsedFile:
         fallback = self.airflow.dialect or GUESS
         self._listing_at_parse[path] = self._listing
         self._waiting += 1
@@ -163,9 +169,7 @@ class DagFolder:
             except asyncio.CancelledError:
                 parsing.cancel()
                 raise
-        parsed = fitting_file(await parsing, self._store.database)
-        self._guesses.learn(parsed.file)
-        return ParsedFile(replace(parsed.file, surroundings=self.surroundings), parsed.dags)
+        return await parsing
 
     def record(self, parsed: list[ParsedFile], gone: Collection[str] = ()) -> list[str]:
         """Gives the files that were edited while they were parsed. They are not recorded."""

@@ -50,21 +50,18 @@ class FolderWatch:
         self._queue_of_doubts = asyncio.Lock()
         self._doubted: dict[str, asyncio.Task[None]] = {}
         self._unrecorded: list[ParsedFile] = []
-        self._batch_timer: asyncio.TimerHandle | None = None
+        self._has_unrecorded = asyncio.Event()
 
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
-        notices = EditNotices(lambda path: loop.call_soon_threadsafe(self._note_edit, path))
-        try:
+        with contextlib.closing(EditNotices(lambda path: loop.call_soon_threadsafe(self._note_edit, path))) as notices:
             async with asyncio.TaskGroup() as parses:
+                parses.create_task(self._record_in_time())
                 while True:
                     self.stirred.clear()
                     await self._survey(parses, notices)
                     with contextlib.suppress(TimeoutError):
                         await asyncio.wait_for(self.stirred.wait(), self._seconds_to_survey())
-        finally:
-            self._stop_batch_timer()
-            notices.close()
 
     def _seconds_to_survey(self) -> float:
         by_size = min(
@@ -137,20 +134,18 @@ class FolderWatch:
             self._parsing.discard(path)
             return
         self._unrecorded.append(parsed)
+        self._has_unrecorded.set()
+        # If more are on their way, one commit can carry them all.
         if len(self._unrecorded) >= min(_RECORD_BATCH, len(self._parsing)):
             self._record()
-        elif not self._batch_timer:
-            # More are on their way, and one commit can carry them all.
-            seconds = _BATCH_SECONDS if self.is_current.is_set() else _FIRST_BATCH_SECONDS
-            self._batch_timer = asyncio.get_running_loop().call_later(seconds, self._record)
 
-    def _stop_batch_timer(self) -> None:
-        if self._batch_timer:
-            self._batch_timer.cancel()
-            self._batch_timer = None
+    async def _record_in_time(self) -> None:
+        while await self._has_unrecorded.wait():
+            await asyncio.sleep(_BATCH_SECONDS if self.is_current.is_set() else _FIRST_BATCH_SECONDS)
+            self._record()
 
     def _record(self) -> None:
-        self._stop_batch_timer()
+        self._has_unrecorded.clear()
         batch, self._unrecorded = self._unrecorded, []
         if not batch:
             return

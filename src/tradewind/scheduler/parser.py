@@ -30,7 +30,7 @@ class Parser:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings
-        self._stack_files = StackFiles(settings.home.run)
+        self.stack_files = StackFiles(settings.home.run)
 
     async def parse(
         self, path: str, fallback: Dialect, parents: Parents, libraries: Collection[str] = (), *, in_bulk: bool = False
@@ -61,7 +61,7 @@ class Parser:
         def limit() -> float | None:
             return seconds + 3 * GRACE_SECONDS if seconds else None
 
-        with self._stack_files.lend(are_more_wanted=in_bulk) as stack_file:
+        with self.stack_files.lend(has_answered=parsed.done) as stack_file:
             child = parents.take(libraries, in_bulk=in_bulk)
             job = ParseJob(path, fallback, stack_file.name)
             talk = asyncio.create_task(give_job(child.socket, job, Calls(self._store, self._settings).answer, listen))

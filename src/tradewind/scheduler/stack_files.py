@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -14,21 +14,30 @@ class StackFiles:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._unused: list[IO[str]] = []
-        self._are_more_wanted = False
+        self._keepers = 0
 
     @contextmanager
-    def lend(self, *, are_more_wanted: bool) -> Iterator[IO[str]]:
-        self._are_more_wanted = are_more_wanted
+    def keeping(self) -> Iterator[None]:
+        """Files are kept for reuse only while some such block is open."""
+        self._keepers += 1
+        try:
+            yield
+        finally:
+            self._keepers -= 1
+            while self._unused and not self._keepers:
+                _remove(self._unused.pop())
+
+    @contextmanager
+    def lend(self, has_answered: Callable[[], bool]) -> Iterator[IO[str]]:
+        """A worker that has not answered may be yet to start, and must then find no file."""
         file = self._empty_file()
         try:
             yield file
-        except BaseException:
-            self._are_more_wanted = False
-            raise
         finally:
-            self._unused.append(file)
-            while self._unused and not self._are_more_wanted:
-                _remove(self._unused.pop())
+            if self._keepers and has_answered():
+                self._unused.append(file)
+            else:
+                _remove(file)
 
     def _empty_file(self) -> IO[str]:
         while self._unused:

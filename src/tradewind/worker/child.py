@@ -92,7 +92,7 @@ def serve(descriptor: int) -> NoReturn:
         libraries.reseed()
         settings = current_settings()
         link = Link(socket.socket(fileno=descriptor), settings.home)
-        if not link.has_job():
+        if not link.has_job_begun():
             rehearse()
         user_code.open_users_folders(settings)
         if line := link.read_job():

@@ -94,7 +94,7 @@ class Link:
         self._attempt_id, self._home, self._address = attempt_id, home, leaders_address(home)
         self._listener = socket_identity(self._address)
 
-    def has_job(self) -> bool:
+    def has_job_begun(self) -> bool:
         assert self._socket is not None
         events = select.poll()
         events.register(self._socket, select.POLLIN)
