@@ -17,7 +17,7 @@ from tradewind.model.shortages import describe, is_shortage
 from tradewind.store.backend import ASK_LESS, BUSY_SECONDS, Backend
 
 _POLL_SECONDS = 0.002
-_LATELY_SECONDS = 2
+_LONGEST_STREAK_SECONDS, _PAUSE_SECONDS = 0.25, 0.005
 _RESTING_WAL_BYTES = 16 << 20
 _EXCESSES = ("too many SQL variables", "LIKE or GLOB pattern too complex", "Expression tree is too large")
 _NETWORK_FILE_SYSTEMS = frozenset(
@@ -35,30 +35,27 @@ class Sqlite(Backend):
         self.engine = create_engine(url, hide_parameters=True, connect_args=options)
         event.listen(self.engine, "connect", _configure)
         event.listen(self.engine, "handle_error", _refuse_excess)
-        self._wrote_at = self._waited_at = -math.inf
+        self._released_at = self._streak_began_at = -math.inf
 
     def begin_reading(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 
     @contextmanager
     def writing(self, connection: Connection) -> Iterator[None]:
-        self._begin_writing(connection)
+        self._let_others_in()
+        _poll_for_lock(connection, self.busy_seconds)
         yield
         connection.commit()
+        self._released_at = time.monotonic()
 
-    def _begin_writing(self, connection: Connection) -> None:
-        """Polling costs two more statements, so a writer that has had the lock to itself for a while does without."""
-        asked_at = time.monotonic()
-        is_contested = asked_at - self._wrote_at > _LATELY_SECONDS or asked_at - self._waited_at < _LATELY_SECONDS
-        if is_contested or connection.info.get("patience", BUSY_SECONDS) != self.busy_seconds:
-            # It leaves the connection with that patience.
-            connection.info["patience"] = self.busy_seconds
-            _poll_for_lock(connection, self.busy_seconds)
-        else:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        self._wrote_at = time.monotonic()
-        if self._wrote_at - asked_at >= _POLL_SECONDS:
-            self._waited_at = self._wrote_at
+    def _let_others_in(self) -> None:
+        """SQLite has no queue, so those who poll could miss every gap between one writer's steps for seconds."""
+        now = time.monotonic()
+        if now - self._released_at >= _POLL_SECONDS:
+            self._streak_began_at = now
+        elif now - self._streak_began_at >= _LONGEST_STREAK_SECONDS:
+            time.sleep(_PAUSE_SECONDS)
+            self._streak_began_at = now
 
     @contextmanager
     def migrating(self, connection: Connection) -> Iterator[None]:
