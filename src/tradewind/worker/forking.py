@@ -63,6 +63,7 @@ def serve(requests_descriptor: int, reports: int, *, forks: bool) -> None:
             return
         modules = msgspec.json.decode(requests.recv(int.from_bytes(header), socket.MSG_WAITALL))
         if forks:
+            # After each fork this process copies every page that it touches, so even an idle call is dear.
             if modules:
                 libraries.hold(modules, current_settings())
             # A collection in the child would touch, and so copy, every page of ours.
@@ -99,6 +100,7 @@ def _patiently(start: Callable[[], int], reports: int) -> int:
 
 
 def _report_exits(reports: int) -> None:
+    # Not contextlib.suppress, whose objects would be more pages to copy after each fork.
     try:
         while (reaped := os.waitpid(-1, os.WNOHANG))[0]:
             os.write(reports, as_line(Exited(reaped[0], os.waitstatus_to_exitcode(reaped[1]))))

@@ -95,6 +95,7 @@ class Link:
         self._listener = socket_identity(self._address)
 
     def has_job_begun(self) -> bool:
+        """The leader may send the first byte well ahead of the rest, so that no rehearsal starts."""
         assert self._socket is not None
         events = select.poll()
         events.register(self._socket, select.POLLIN)
